@@ -1,0 +1,34 @@
+"""The `heavebench` command. Each subcommand has a module, which imports what is heavy only when it runs."""
+
+import importlib
+import os
+import sys
+
+import typer
+
+COMMANDS: list[str] = []
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        help="A hardware-in-the-loop bench for heave compensation.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+    )
+    for name in COMMANDS:
+        app.command(name)(getattr(importlib.import_module(f"experiments.cli.{name}"), name))
+    app.callback()(lambda: None)
+    return app
+
+
+def main() -> None:
+    # The matrices are small: BLAS threads would only fight the control loop for cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        build_app()()
+    except (ValueError, OSError) as error:
+        if os.environ.get("HEAVEBENCH_DEBUG"):
+            raise
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)

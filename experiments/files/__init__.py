@@ -1,0 +1,1 @@
+"""Reads and writes tables of samples as users have them."""

@@ -1,0 +1,1 @@
+"""Deck motion from seas, vessels and logs."""

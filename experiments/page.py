@@ -1,0 +1,62 @@
+"""Self-contained HTML reports, from text, tables and matplotlib figures."""
+
+import base64
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import jinja2
+from matplotlib.figure import Figure
+
+_TEMPLATE = """<!doctype html>
+<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{{ title }}</title>
+<style>
+body { font: 16px/1.5 system-ui, sans-serif; color: #1c2530; max-width: 58rem; margin: 2rem auto; padding: 0 1rem }
+h2 { font-size: 1.2rem; margin: 2rem 0 .5rem } img { width: 100% } div { overflow-x: auto }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums } th { border-bottom: 2px solid #1c2530 }
+td, th { padding: .25rem 1.2rem .25rem 0; text-align: left } td { border-bottom: 1px solid #dde2e8 }
+</style></head><body><h1>{{ title }}</h1>
+{% for section, image in sections %}
+{% if section.heading %}<h2>{{ section.heading }}</h2>{% endif %}
+{% if section.text %}<p>{{ section.text }}</p>{% endif %}
+{% if section.rows %}<div><table>
+{% if section.header %}<tr>{% for cell in section.header %}<th>{{ cell }}</th>{% endfor %}</tr>{% endif %}
+{% for row in section.rows %}<tr>{% for cell in row %}<td>{{ cell }}</td>{% endfor %}</tr>
+{% endfor %}</table></div>{% endif %}
+{% if image %}<img alt="{{ section.heading }}" src="data:image/svg+xml;base64,{{ image }}">{% endif %}
+{% endfor %}</body></html>
+"""
+
+
+@dataclass(frozen=True)
+class Section:
+    heading: str = ""
+    text: str = ""
+    header: Sequence[str] = ()
+    rows: Sequence[Sequence[object]] = ()
+    figure: Figure | None = None
+    figure_name: str = ""  # if given, the figure is also saved as figures/<name>.svg
+
+
+def new_figure(height_in: float = 3.2) -> Figure:
+    """Needs no screen, and holds no global state."""
+    return Figure(figsize=(9, height_in), layout="constrained")
+
+
+def _image(section: Section, folder: Path) -> str:
+    if section.figure is None:
+        return ""
+    drawing = io.BytesIO()
+    section.figure.savefig(drawing, format="svg", metadata={"Date": None})
+    if section.figure_name:
+        folder.mkdir(exist_ok=True)
+        (folder / f"{section.figure_name}.svg").write_bytes(drawing.getvalue())
+    return base64.b64encode(drawing.getvalue()).decode()
+
+
+def write_page(path: Path, title: str, sections: Sequence[Section]) -> None:
+    template = jinja2.Environment(autoescape=True, trim_blocks=True).from_string(_TEMPLATE)
+    drawn = [(section, _image(section, path.parent / "figures")) for section in sections]
+    path.write_text(template.render(title=title, sections=drawn), encoding="utf-8")

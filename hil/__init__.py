@@ -1,0 +1,1 @@
+"""The closed loop: step, gate, clock, record and telemetry."""

@@ -1,0 +1,64 @@
+"""The bench as the control loop sees it, whether hardware, the mock over sockets, or the model in virtual time."""
+
+from collections.abc import Mapping
+from enum import IntEnum
+from typing import NamedTuple, Protocol
+
+from platform_driver.numerics import Array
+
+SAMPLE_COLUMNS = {
+    "imu": ("ax_mps2", "ay_mps2", "az_mps2", "gx_radps", "gy_radps", "gz_radps"),  # in the deck's axes
+    "mru": ("heave_m", "roll_rad", "pitch_rad"),  # a marine unit's own estimate, at its own position
+    "distance": ("distance_m",),  # grows as the target rises; NaN is no reading
+}
+
+
+class DeviceError(OSError):
+    """A device cannot be reached or is not what the bench file says."""
+
+
+class DriveState(IntEnum):
+    HOLDING = 0  # at rest or stopping by itself, and deaf to setpoints
+    FOLLOWING = 1
+    WATCHDOG = 2  # it stopped because the heartbeat did
+    FAULT = 3
+    EMERGENCY_STOP = 4
+    LINK_LOST = 5  # set by the driver, for good: it never reconnects
+
+
+class Feedback(NamedTuple):
+    """An actuator's newest report."""
+
+    time_s: float  # when it was measured
+    state: DriveState
+    position: Array  # six leg lengths, or the compensator's one travel (up positive)
+    detail: str = ""  # the cause of a bad state, in the user's words
+
+
+class Readings(NamedTuple):
+    time_s: float
+    table: Feedback
+    compensator: Feedback
+    samples: Mapping[str, Array]
+    """What each of `Bench.sensors` sent since the last read, oldest first, and no entry if it sent nothing.
+
+    A row is the time at which the sample was true (the sensor's stated delay is already taken off), then its
+    `SAMPLE_COLUMNS`. The arrays, like the feedback's, are never written to again.
+    """
+
+
+class Commands(NamedTuple):
+    follow: bool
+    """Drivers only read until this first turns true; they then copy the setpoints and enable. Once it turns
+    false again they tell their device to stop and hold, and keep the heartbeat going."""
+    pose: Array  # surge, sway, heave, roll, pitch and yaw of the pivot, from neutral
+    legs: Array  # the same setpoint as leg lengths
+    travel_m: float
+
+
+class Rig(Protocol):
+    """Neither call blocks. A live rig's times are `time.perf_counter` seconds."""
+
+    def read(self, time_s: float) -> Readings: ...
+
+    def write(self, commands: Commands) -> None: ...

@@ -1,0 +1,107 @@
+"""TOML files as validated, frozen settings, with errors that name the file, the field and the remedy."""
+
+import difflib
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, ValidationInfo, model_validator
+from pydantic_core import ErrorDetails
+
+MOST_BYTES = 1_000_000
+
+
+def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
+    return Path((info.context or {}).get("folder", ""), path.expanduser()).resolve()
+
+
+RelativePath = Annotated[Path, AfterValidator(_beside_the_file)]
+
+
+def nearest(name: str, known: Iterable[str]) -> str:
+    """The remedy for an unknown name."""
+    known = list(known)
+    close = difflib.get_close_matches(name, known, n=1, cutoff=0.5)
+    return f"did you mean {close[0]}?" if close else f"choose from {', '.join(known)}"
+
+
+class Settings(BaseModel):
+    """Keys may come in any letter case; unknown ones are refused."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        if not isinstance(data, Mapping):
+            return data
+        tidy = {str(key).strip().lower(): value for key, value in data.items()}
+        if len(tidy) < len(data):
+            raise ValueError("a key is given twice, in different letter case; keep one")
+        if unknown := [key for key in tidy if key not in cls.model_fields]:
+            raise ValueError("; ".join(f"unknown key {key}: {nearest(key, cls.model_fields)}" for key in unknown))
+        return tidy
+
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        raise ValueError(f"{path}: there is no such file; check the path")
+    if path.stat().st_size > MOST_BYTES:
+        raise ValueError(f"{path}: a settings file may hold {MOST_BYTES:,} bytes at most; is this a data file?")
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise ValueError(f"{path}: this is not UTF-8 text; save it as UTF-8") from None
+    except RecursionError:
+        raise ValueError(f"{path}: its values are nested too deeply; flatten them") from None
+    except tomllib.TOMLDecodeError as error:
+        raise ValueError(
+            f"{path}: {error}. Write key = value, numbers with a decimal point, text in straight quotes, "
+            "and paths with forward slashes"
+        ) from None
+
+
+def assign(data: dict[str, Any], assignment: str) -> None:
+    """Apply a `dotted.key=value` from the command line. A value that is not TOML is text."""
+    key, equals, text = assignment.partition("=")
+    if not equals:
+        raise ValueError(f"--set {assignment}: write KEY=VALUE, as in --set duration_s=30")
+    try:
+        value = tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        value = text.strip()
+    for name in reversed(key.strip().split(".")):
+        value = {name: value}
+    merge(data, value)
+
+
+def merge(data: dict[str, Any], changes: Mapping[str, Any]) -> None:
+    """Lay `changes` over `data`, table by table."""
+    spellings = {key.lower(): key for key in data}
+    for name, value in changes.items():
+        key = spellings.get(name.lower(), name)
+        if isinstance(value, Mapping) and isinstance(data.get(key), dict):
+            merge(data[key], value)
+        else:
+            data[key] = value
+
+
+def _problem(error: ErrorDetails) -> str:
+    # Union members and validators put their own names, which mean nothing to users, into the location.
+    field = ".".join(str(part) for part in error["loc"] if "[" not in str(part) and part not in ("float", "int", "str"))
+    message = error["msg"].removeprefix("Value error, ")
+    if error["type"] != "value_error" and isinstance(error["input"], str | int | float) and "password" not in field:
+        message += f", not {error['input']!r}"
+    return f"{field}: {message}" if field else message
+
+
+def validate(model: type[Model], data: Mapping[str, Any], source: Path | str) -> Model:
+    """Paths in `data` are relative to `source` if that is a file; a string only names it in messages."""
+    try:
+        return model.model_validate(data, context={"folder": source.parent if isinstance(source, Path) else ""})
+    except ValidationError as failure:
+        raise ValueError("\n".join(f"{source}: {_problem(error)}" for error in failure.errors())) from None

@@ -1,0 +1,1 @@
+"""Heave estimators and motion predictors: pure numerics on plain arrays."""

@@ -1,0 +1,1 @@
+"""Forecasts of deck motion from its past."""

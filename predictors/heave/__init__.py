@@ -1,0 +1,1 @@
+"""Heave, roll and pitch from sensors on the deck."""

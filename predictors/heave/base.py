@@ -1,0 +1,43 @@
+"""What every heave estimator takes and gives."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+import numpy as np
+
+from predictors.background import Background
+from predictors.numerics import Array
+
+ESTIMATE_COLUMNS = (
+    "heave_m",
+    "heave_rate_mps",
+    "heave_acceleration_mps2",
+    "roll_rad",
+    "pitch_rad",
+    "heave_sd_m",  # one standard deviation of the heave's error
+    "trust",  # from 0 to 1: the share of the estimate that a compensator should act on
+)
+HEAVE, RATE, ACCELERATION, ROLL, PITCH, HEAVE_SD, TRUST = range(len(ESTIMATE_COLUMNS))
+
+
+class Estimator(ABC):
+    """Turns sensor samples into the motion of the control point at each sample's own time."""
+
+    causal: ClassVar[bool] = True
+    laser_aided: ClassVar[bool] = False
+    background: Background | None = None
+
+    @abstractmethod
+    def update(self, time_s: float, sample: Array) -> Array:
+        """One sample in, a row of `ESTIMATE_COLUMNS` out. The row is valid until the next call."""
+
+    def aid(self, time_s: float, heave_m: float) -> None:
+        """Take the laser's heave of the control point. Only a `laser_aided` estimator is ever given one."""
+        raise TypeError(f"{type(self).__name__} takes no laser readings")
+
+    def run(self, time_s: Array, samples: Array) -> Array:
+        """A row per sample, equal to calling `update` on each in turn."""
+        rows = np.empty((len(time_s), len(ESTIMATE_COLUMNS)))
+        for index, sample in enumerate(samples):
+            rows[index] = self.update(time_s[index], sample)
+        return rows
