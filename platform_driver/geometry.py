@@ -155,7 +155,7 @@ class Geometry(Settings):
     def joints(self) -> Array:
         """Base joints, then top joints, relative to the pivot at neutral: shape (2, 6, 3)."""
         base, top = self._circles()
-        return np.array([base + np.array([0, 0, self.height_m]), top]) - np.array(self.pivot_m)
+        return np.subtract([base + np.array([0, 0, self.height_m]), top], self.pivot_m, dtype=np.float64)
 
     def legs(self, poses: Array) -> Array:
         """Leg lengths for one pose, or for a row of them each."""
