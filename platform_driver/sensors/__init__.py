@@ -1,0 +1,1 @@
+"""IMUs, marine units and lasers: their settings, wire formats and drivers."""

@@ -1,0 +1,66 @@
+"""Xsens MTData2."""
+
+import re
+import struct
+from collections.abc import Sequence
+
+from platform_driver.sensors.codecs.framing import Decoder, Sample
+
+_HEADER = b"\xfa\xff\x36"
+_LONGEST = 512  # a false header must not hold up the frames behind it for long
+_WHOLE_NUMBERS = {0x1020: "counter", 0x1060: "fine time", 0xE020: "status"}
+_VECTORS = {
+    0x2010: "quaternion",
+    0x2030: "angles",
+    0x4020: "acceleration",
+    0x4030: "free acceleration",
+    0x8020: "angular rate",
+    0x8040: "high-rate gyro",
+    0xC020: "magnetic field",
+}
+_FLOATS = {0: ">f", 3: ">d"}
+
+
+def parse_message(frame: bytes) -> dict[str, tuple[float, ...]]:
+    """Each item by name. One that is unknown, or in fixed point, has no values."""
+    if not frame.startswith(_HEADER) or len(frame) < 5 or sum(frame[1:]) & 0xFF:
+        raise ValueError("wrong checksum")
+    items: dict[str, tuple[float, ...]] = {}
+    at = 6 if frame[3] == 0xFF else 4
+    while at + 3 < len(frame):
+        code, size = struct.unpack_from(">HB", frame, at)
+        payload, at = frame[at + 3 : at + 3 + size], at + 3 + size
+        name, number = _VECTORS.get(code & 0xFFF0), _FLOATS.get(code & 3)
+        if code in _WHOLE_NUMBERS:
+            items[_WHOLE_NUMBERS[code]] = (int.from_bytes(payload),)
+        elif name and number and len(payload) % struct.calcsize(number) == 0:
+            items[name] = tuple(value for (value,) in struct.iter_unpack(number, payload))
+        else:
+            items[f"{name} in fixed point" if name else "unknown items"] = ()
+    if at != len(frame) - 1:
+        raise ValueError("its items do not fill it")
+    return items
+
+
+def encode_sample(values: Sequence[float], counter: int) -> bytes:
+    body = struct.pack(">HBHHB3fHB3f", 0x1020, 2, counter & 0xFFFF, 0x4020, 12, *values[:3], 0x8020, 12, *values[3:])
+    frame = _HEADER + bytes([len(body)]) + body
+    return frame + bytes([-sum(frame[1:]) & 0xFF])
+
+
+class XsensDecoder(Decoder):
+    start = re.compile(_HEADER)
+    awaited = ("acceleration", "angular rate")
+
+    def _size(self, data: bytes, at: int) -> int:
+        if len(data) < at + 6:
+            return 6
+        return min(data[at + 3] + 5 if data[at + 3] < 0xFF else int.from_bytes(data[at + 4 : at + 6]) + 7, _LONGEST)
+
+    def _decode(self, frame: bytes) -> list[Sample]:
+        items = parse_message(frame)
+        self.seen.update(items.keys())
+        force, rate = (items.get(name, ()) for name in self.awaited)
+        if len(force) == len(rate) == 3:
+            return [Sample(force + rate, int(items["counter"][0]) if "counter" in items else None)]
+        return []
