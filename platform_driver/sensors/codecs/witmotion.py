@@ -29,18 +29,24 @@ def parse_packet(frame: bytes) -> tuple[int, dict[str, float]]:
     return kind, {}
 
 
-def counts(values: Sequence[float]) -> list[int]:
-    """Three accelerations and three rates as the unit sends them."""
-    return [clipped(value / (MPS2_PER_COUNT if axis < 3 else RADPS_PER_COUNT)) for axis, value in enumerate(values)]
+def tilt_deg(values: Sequence[float]) -> tuple[float, float]:
+    """The roll and pitch that a unit at rest reports with these accelerations, about its own z-up axes."""
+    x, y, z = values[:3]
+    return math.degrees(math.atan2(y, z)), math.degrees(math.atan2(-x, math.hypot(y, z)))
 
 
-def encode_packet(kind: int, vector: Sequence[int], fourth: int) -> bytes:
-    return with_sum(_PACKET.pack(0x55, kind, *vector, fourth))
+def encode_packet(kind: int, counts: Sequence[float], fourth: int) -> bytes:
+    return with_sum(_PACKET.pack(0x55, kind, *map(clipped, counts), fourth))
 
 
 def encode_sample(values: Sequence[float]) -> bytes:
-    raw = counts(values)
-    return encode_packet(ACCELERATION, raw[:3], 2500) + encode_packet(RATE, raw[3:], 2500)
+    """The four packets that a unit sends as it leaves the factory."""
+    return (
+        encode_packet(ACCELERATION, [value / MPS2_PER_COUNT for value in values[:3]], 2500)
+        + encode_packet(RATE, [value / RADPS_PER_COUNT for value in values[3:]], 2500)
+        + encode_packet(ANGLES, [angle / DEG_PER_COUNT for angle in (*tilt_deg(values), 0)], 18124)
+        + encode_packet(FIELD, (0, 0, 0), 0)
+    )
 
 
 class WitMotionDecoder(Decoder):
