@@ -1,0 +1,172 @@
+"""The classical heave filters, and plain double integration.
+
+The standard filter is Godhavn's s² / (s² + √2 ω s + ω²)². It is written as an observer, whose gains can change
+without disturbing its state. The pole-zero filter multiplies it by K (s + z) / (s + p) to cancel its phase lead.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from predictors.heave.base import ACCELERATION, HEAVE, HEAVE_SD, RATE, TRUST
+from predictors.heave.imu import STEP, UPWARD, ImuEstimator, ImuSetup
+from predictors.numerics import Array, compiled
+
+_LEAD = 2 * math.sqrt(2)  # the standard filter leads by this times cutoff / frequency
+_CUTOFFS_RADPS = np.geomspace(0.01, 2.0, 25)
+_OPENING = 4.0  # at first the cutoff is this over the age, so that the unknown start is soon forgotten
+_PILOT_RADPS = (0.1, 15.0)  # the band in which the sea's size and period are measured
+_MEMORY_S = 120.0
+_LONGEST_STEP_S = 0.5
+
+_FIELDS = (
+    "fixed_cutoff gain zero pole age_s cutoff upward height velocity bias ramp lagged "
+    "pilot_mean pilot pilot_velocity power velocity_power trust"
+)
+_STATE = np.dtype([(name, "f8") for name in _FIELDS.split()])
+
+
+class StandardFilter(ImuEstimator):
+    """With no `cutoff_radps`, it balances phase lead against noise for the sea that it measures."""
+
+    def __init__(self, setup: ImuSetup, cutoff_radps: float | None = None) -> None:
+        super().__init__(setup)
+        if cutoff_radps is not None and not 0 < cutoff_radps <= _CUTOFFS_RADPS[-1]:
+            raise ValueError(f"cutoff_radps must be above 0 and at most {_CUTOFFS_RADPS[-1]:g}, not {cutoff_radps}")
+        self._state = np.zeros(1, _STATE)
+        self._state["fixed_cutoff"] = cutoff_radps or 0.0
+        self._shape(gain=1.0, zero=1.0, pole=1.0)
+
+    def _shape(self, gain: float, zero: float, pole: float) -> None:
+        self._state["gain"], self._state["zero"], self._state["pole"] = gain, zero, pole
+        ratio = np.geomspace(1e-3, 1e2, 300)
+        passed = ratio**4 / (1 + ratio**4) ** 2 * (ratio**2 + zero**2) / (ratio**2 + pole**2)
+        density = self.setup.vertical_noise.spectrum(np.outer(_CUTOFFS_RADPS, ratio))
+        self._log_noise = np.log(np.trapezoid(passed * density, ratio) / np.pi / _CUTOFFS_RADPS**3)
+
+    def _filter(self, levelled: Array, rows: Array) -> None:
+        _high_pass(self._state, self._log_noise, levelled, rows)
+
+
+class PoleZeroFilter(StandardFilter):
+    """`zero` and `pole` are multiples of the cutoff. With no `gain`, it is 1 at the sea's mean frequency."""
+
+    def __init__(
+        self,
+        setup: ImuSetup,
+        cutoff_radps: float | None = None,
+        gain: float | None = None,
+        zero: float = _LEAD + 0.15,
+        pole: float = 0.15,
+    ) -> None:
+        super().__init__(setup, cutoff_radps)
+        if not (zero >= 0 and pole > 0 and (gain is None or gain > 0)):
+            raise ValueError("the pole-zero filter needs a gain and a pole above 0, and a zero of at least 0")
+        self._shape(gain or 0.0, zero, pole)
+
+
+class Integration(ImuEstimator):
+    """Integrates twice from rest. It drifts, and says so: trust falls as the drift grows."""
+
+    def __init__(self, setup: ImuSetup, rest_s: float = 0.0) -> None:
+        """The mean of the first `rest_s` seconds is taken as the accelerometer's bias."""
+        super().__init__(setup)
+        self._state = np.zeros(1, _STATE)
+        noise = setup.vertical_noise
+        self._settings = np.array([rest_s, noise.white, noise.white / math.sqrt(rest_s) if rest_s else noise.bias])
+
+    def _filter(self, levelled: Array, rows: Array) -> None:
+        _integrate(self._state, self._settings, levelled, rows)
+
+
+@compiled
+def _integrate(states: Any, settings: Array, levelled: Array, rows: Array) -> None:
+    state, rest_s, white, bias_sd = states[0], settings[0], settings[1], settings[2]
+    for index in range(len(rows)):
+        step_s, upward = levelled[index, STEP], levelled[index, UPWARD]
+        if step_s > 0:
+            state.age_s += step_s
+            if state.age_s < rest_s:
+                state.bias += (upward - state.bias) * step_s / state.age_s
+            else:
+                upward -= state.bias
+                state.height += step_s * (state.velocity + step_s * (2 * state.upward + upward) / 6)
+                state.velocity += step_s * (state.upward + upward) / 2
+                state.upward = upward
+        free_s = max(state.age_s - rest_s, 0.0)
+        drift_m = math.sqrt(white**2 * free_s**3 / 3 + (bias_sd * free_s**2 / 2) ** 2)
+        rows[index, HEAVE], rows[index, RATE], rows[index, ACCELERATION] = state.height, state.velocity, state.upward
+        rows[index, HEAVE_SD], rows[index, TRUST] = drift_m, 1 / (1 + (drift_m / 0.05) ** 2)
+
+
+@compiled
+def _high_pass(states: Any, log_noise: Array, levelled: Array, rows: Array) -> None:
+    state = states[0]
+    for index in range(len(rows)):
+        step_s, upward = min(levelled[index, STEP], _LONGEST_STEP_S), levelled[index, UPWARD]
+        if step_s > 0:
+            if state.age_s == 0:
+                state.upward = state.bias = upward
+                state.cutoff = _CUTOFFS_RADPS[-1]
+            state.age_s += step_s
+            _measure_sea(state, step_s, upward)
+            _observe(state, step_s, upward)
+        frequency = max(math.sqrt(state.power / (state.velocity_power + 1e-30)), _PILOT_RADPS[0])
+        size_m = math.sqrt(state.velocity_power) / frequency
+        cutoff = max(state.cutoff, _CUTOFFS_RADPS[0])
+
+        # The error has a part that falls with the cutoff (noise) and one that rises (distortion).
+        place = math.log(cutoff / _CUTOFFS_RADPS[0]) / math.log(_CUTOFFS_RADPS[1] / _CUTOFFS_RADPS[0])
+        below = min(int(place), len(log_noise) - 2)
+        slope = log_noise[below + 1] - log_noise[below]
+        noise = math.exp(log_noise[below] + (place - below) * slope)
+        ratio = cutoff / frequency
+        lead = (size_m * (_LEAD + state.pole - state.zero) * ratio) ** 2
+        swell = (size_m * 3.0 * ratio**2) ** 2
+        balance = 3.5 * noise / (2 * lead + 4 * swell + 1e-30)
+        wanted = state.fixed_cutoff if state.fixed_cutoff else cutoff * balance ** (1 / 6)
+        least = max(_OPENING / (state.age_s + 1e-9), _CUTOFFS_RADPS[0])
+        if not state.fixed_cutoff:
+            wanted = cutoff + (wanted - cutoff) * min(step_s * cutoff, 1.0)
+        state.cutoff = min(max(wanted, least), _CUTOFFS_RADPS[-1])
+
+        gain = state.gain if state.gain else 1 / (1 + (4 + _LEAD * state.pole) * min(ratio, 0.3) ** 2)
+        boost = state.zero - state.pole
+        rate = state.velocity - _LEAD * cutoff * state.height
+        acceleration = state.upward - state.bias - 4 * cutoff**2 * state.height - _LEAD * cutoff * rate
+        lagged_rate = cutoff * (state.height - state.pole * state.lagged)
+        rows[index, HEAVE] = gain * (state.height + boost * state.lagged)
+        rows[index, RATE] = gain * (rate + boost * lagged_rate)
+        rows[index, ACCELERATION] = gain * (acceleration + boost * cutoff * (rate - state.pole * lagged_rate))
+        rows[index, HEAVE_SD] = math.sqrt(noise + lead + swell)
+        opened = min(max((state.age_s * frequency / (2 * math.pi) - 3) / 4, 0.0), 1.0)
+        state.trust += (max(opened, state.trust) - state.trust) * min(step_s, 1.0)
+        rows[index, TRUST] = min(1.02 * state.trust, 1.0)
+
+
+@compiled
+def _measure_sea(state: Any, step_s: float, upward: float) -> None:
+    low, high = _PILOT_RADPS
+    state.pilot_mean += (upward - state.pilot_mean) * step_s * max(low, 1 / state.age_s)
+    state.pilot += (upward - state.pilot_mean - state.pilot) * min(step_s * high, 1.0)
+    state.pilot_velocity += step_s * (state.pilot - low * state.pilot_velocity)
+    share = min(step_s * max(3 / state.age_s, 1 / _MEMORY_S), 1.0)
+    state.power += (state.pilot**2 - state.power) * share
+    state.velocity_power += (state.pilot_velocity**2 - state.velocity_power) * share
+
+
+@compiled
+def _observe(state: Any, step_s: float, upward: float) -> None:
+    """One trapezoidal step. Every feedback is driven by the mean height over the step, so that is solved first."""
+    half_s, cutoff = step_s / 2, state.cutoff
+    k1, k2, k3, k4 = _LEAD * cutoff, 4 * cutoff**2, _LEAD * cutoff**3, cutoff**4
+    mean = (state.upward + upward) / 2
+    free = state.height + half_s * (state.velocity + half_s * (mean - state.bias - half_s * state.ramp))
+    height = free / (1 + half_s * (k1 + half_s * (k2 + half_s * (k3 + half_s * k4))))
+    ramp = state.ramp + half_s * k4 * height
+    bias = state.bias + half_s * (ramp + k3 * height)
+    state.velocity += step_s * (mean - bias - k2 * height)
+    state.lagged += step_s * cutoff * (height - state.pole * state.lagged) / (1 + half_s * cutoff * state.pole)
+    state.height, state.bias, state.ramp = 2 * height - state.height, 2 * bias - state.bias, 2 * ramp - state.ramp
+    state.upward = upward
