@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-COMMANDS: list[str] = []
+COMMANDS: list[str] = ["convert"]
 
 
 def build_app() -> typer.Typer:

@@ -1,0 +1,28 @@
+"""`heavebench convert`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from experiments.cli.reading import Read, read_options, tell
+
+
+def convert(
+    motion_file: Annotated[Path, typer.Argument(help="A table, a raw log, a buoy's file or a run.")],
+    out: Annotated[Path, typer.Option(help="The clean file: .csv, .parquet or .mat.")],
+    repair: Annotated[
+        bool, typer.Option("--repair", help="Replace outliers and bridge gaps, on an even grid.")
+    ] = False,
+    read: Read = None,
+) -> None:
+    """Write any motion file, IMU file or log with clean names, units and signs."""
+    from experiments import files
+
+    files.check_output(out, [motion_file])
+    samples = files.read_samples(motion_file, read_options(read))
+    if repair:
+        samples = files.repair(samples)
+    tell(samples)
+    files.write_columns(out, samples.columns)
+    typer.echo(f"wrote {len(samples.columns['time_s']):,} rows to {out}")

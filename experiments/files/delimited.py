@@ -1,0 +1,154 @@
+"""Text tables, a block at a time. A block of plain numbers is parsed at once; any other goes cell by cell."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import TextIO
+
+import numpy as np
+import polars as pl
+
+from experiments.files.layout import EMPTY_WORDS, HEAD_LINES, SEPARATORS, Layout, find_layout
+from experiments.files.options import OpenQuestion, ReadOptions
+from experiments.files.quantities import recognise
+from experiments.files.samples import Array, Column, Table, check_size
+
+BLOCK_CHARACTERS = 8_000_000
+MOST_LINE_CHARACTERS = 100_000
+_GROUPED = r"^[-+]?[1-9]\d{0,2}(?:%s\d{3})+(?:%s\d*)?$"
+
+
+def head_lines(file: TextIO) -> list[str]:
+    lines = list(islice(iter(lambda: file.readline(MOST_LINE_CHARACTERS), ""), HEAD_LINES))
+    if any(len(line) == MOST_LINE_CHARACTERS for line in lines):
+        raise ValueError(f"a line may hold {MOST_LINE_CHARACTERS:,} characters at most; give each sample a row")
+    if "\0" in "".join(lines[:3]):
+        raise ValueError("this is not UTF-8 text; save it as CSV UTF-8, .xlsx, .parquet or .mat")
+    return lines
+
+
+class _Cells:
+    """Turns the cells of one file into numbers, and sees that they all use one decimal mark."""
+
+    def __init__(self, separator: str, decimal: str | None) -> None:
+        self.separator, self.decimal = separator, decimal
+        self.examples: dict[str, str] = {}
+        self.comma_is_decimal = separator == ";"
+
+    def numbers(self, cells: pl.Series, column: Column, first_row: int) -> Array:
+        text = cells.str.normalize("NFKC").str.replace_all("−", "-", literal=True).str.strip_chars(' \t"')
+        if self.decimal:
+            grouped = _GROUPED % ((r"[, ']", r"\.") if self.decimal == "point" else (r"[. ']", ","))
+            bare = text.str.replace_all("[, ']" if self.decimal == "point" else "[. ']", "")
+            text = bare.zip_with(text.str.contains(grouped).fill_null(False), text)
+        values = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        self._watch_marks(text.filter(values.is_not_null()))
+        empty = text.str.to_lowercase().is_in(EMPTY_WORDS) | text.str.starts_with("#")
+        if not column.flaw and len(bad := (values.is_null() & ~empty).arg_true()):
+            remedy = "write a plain number such as -1.25, with any unit in the header, or leave the cell empty"
+            if re.search(r"\d[., ']\d{3}[., ']\d|\d[ ']\d{3}", cells[bad[0]]):
+                remedy = "if it groups thousands, set decimal=point or decimal=comma"
+            column.flaw = f"row {first_row + bad[0]}, {column.name}: {cells[bad[0]][:40]!r} is no number; {remedy}"
+        return values.to_numpy()
+
+    def _watch_marks(self, text: pl.Series) -> None:
+        for mark in ".,":
+            if len(marked := text.filter(text.str.contains(mark, literal=True))):
+                self.examples.setdefault(mark, marked[0])
+                if mark == "," and not marked.str.contains(_GROUPED % (",", r"\.")).all():
+                    self.comma_is_decimal = True
+
+    def watch_plain(self, block: bytes) -> None:
+        if "." not in self.examples and (found := re.search(rb"(?m)(?:^|[,;\t|])(-?\d+\.\d+)(?:$|[,;\t|])", block)):
+            self.examples["."] = found[1].decode()
+
+    def check(self) -> None:
+        if self.decimal or "," not in self.examples:
+            return
+        if "." in self.examples or not self.comma_is_decimal:
+            shown = " and ".join(self.examples.values())
+            raise OpenQuestion(
+                f"in {shown} a mark may be decimal or group thousands; set decimal=point or decimal=comma"
+            )
+
+
+def _blocks(file: TextIO, top: list[str], separator: str) -> Iterator[bytes]:
+    text = "".join(top) + file.read(BLOCK_CHARACTERS)
+    while text:
+        text += file.readline(MOST_LINE_CHARACTERS)
+        if separator == " ":
+            text = "".join(" ".join(line.split()) + "\n" for line in text.splitlines())
+        yield text.encode()
+        text = file.read(BLOCK_CHARACTERS)
+
+
+def _parse(block: bytes, separator: str, types: list[type[pl.DataType]]) -> pl.DataFrame:
+    schema = {str(index): kind for index, kind in enumerate(types)}
+    header = (separator.join(schema) + "\n").encode()
+    return pl.read_csv(header + block, separator=separator, schema=schema, truncate_ragged_lines=True)
+
+
+def _parse_as_text(block: bytes, layout: Layout, first_row: int) -> pl.DataFrame:
+    """Comments and repeats of the header become empty rows, so that the others keep their numbers."""
+    try:
+        frame = _parse(block, layout.separator, [pl.String] * (layout.width + 1))
+    except pl.exceptions.ComputeError:
+        lines = block.split(b"\n")
+        row = first_row + next((index for index, line in enumerate(lines) if line.count(b'"') % 2), 0)
+        raise ValueError(f"row {row}: a quotation mark is out of place; remove it") from None
+    first = pl.col("0").str.strip_chars()
+    aside = first.str.contains("^(# |#[a-z]|%|```|#$)")
+    for row in (layout.names, layout.units):
+        if len(row) > 1:
+            aside |= (first.fill_null("") == row[0]) & (pl.col("1").str.strip_chars() == row[1])
+    return frame.select(pl.when(~aside.fill_null(False)).then(pl.all()).name.keep())
+
+
+def _too_many_fields(row: int, layout: Layout) -> ValueError:
+    return ValueError(
+        f"row {row} has more fields than the header has names; name every column, "
+        f"and keep {SEPARATORS[layout.separator]} out of the numbers"
+    )
+
+
+def read_delimited(file: TextIO, top: list[str], options: ReadOptions, separator: str | None = None) -> Table:
+    """`top` holds the lines that have been read from `file` already."""
+    layout = find_layout(top, separator)
+    width, row = layout.width, layout.start + 1
+    if layout.names and any(layout.cells(i) and not layout.holds_text(i) for i in range(len(layout.names), width)):
+        raise _too_many_fields(row, layout)
+    names = layout.names or [f"column {index + 1}" for index in range(width)]
+    units = [*layout.units, *[""] * width]
+    columns = [Column(name, np.empty(0), unit) for name, unit in zip(names, units, strict=False)]
+    stamps = [index for index in range(len(names)) if layout.holds_stamps(index)]
+    numeric = [i for i, name in enumerate(names) if i not in stamps and (recognise(name) or not layout.holds_text(i))]
+    types = [pl.Float64 if index in numeric else pl.String for index in range(width + 1)]
+    numbers: dict[int, list[Array]] = {index: [] for index in numeric}
+    texts: dict[int, list[pl.Series]] = {index: [] for index in stamps}
+    cells = _Cells(layout.separator, options.decimal)
+    for block in _blocks(file, top[layout.start :], layout.separator):
+        try:
+            frame = None if options.decimal == "comma" else _parse(block, layout.separator, types)
+        except pl.exceptions.ComputeError:
+            frame = None
+        if frame is None:
+            frame = _parse_as_text(block, layout, row)
+        else:
+            cells.watch_plain(block)
+        if len(beyond := (frame[:, width].str.strip_chars() != "").arg_true()):
+            raise _too_many_fields(row + beyond[0], layout)
+        for index, parts in numbers.items():
+            part = frame[:, index]
+            parts.append(cells.numbers(part, columns[index], row) if part.dtype == pl.String else part.to_numpy())
+        for index, series in texts.items():
+            series.append(frame[:, index])
+        row += frame.height
+        check_size(row, len(numbers) + len(texts))
+    cells.check()
+    for index in range(len(columns)):
+        if index in numbers:
+            columns[index].values = np.concatenate(numbers.pop(index))
+        else:
+            columns[index].values = pl.concat(texts[index]) if index in texts else pl.Series(dtype=pl.Null)
+    note = f"a table with {SEPARATORS[layout.separator]}" + (" and decimal commas" if "," in cells.examples else "")
+    return Table(columns, [f"{note}; the data start in row {layout.start + 1}"], layout.start + 1)

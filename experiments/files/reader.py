@@ -1,0 +1,41 @@
+"""The one reader of motion files, IMU files, logs and run records."""
+
+from pathlib import Path
+
+import numpy as np
+
+from experiments.files.delimited import head_lines, read_delimited
+from experiments.files.meaning import clean_columns
+from experiments.files.options import OpenQuestion, ReadOptions
+from experiments.files.samples import Samples, Table
+from experiments.files.timeline import describe_times
+
+MOST_BYTES = 8_000_000_000
+
+
+def _table(path: Path, options: ReadOptions) -> Table:
+    if not path.is_file():
+        raise ValueError("there is no such file; check the path")
+    if path.stat().st_size > MOST_BYTES:
+        raise ValueError(f"a file may hold {MOST_BYTES / 1e9:g} GB at most; split it")
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return read_delimited(file, head_lines(file), options)
+
+
+def read_samples(path: Path | str, options: ReadOptions | None = None) -> Samples:
+    """A row per sample, in clean names, units and signs. Cutting off the file's end changes no earlier row."""
+    path, options = Path(path), options or ReadOptions()
+    try:
+        table = _table(path, options)
+        columns = clean_columns(table, options)
+        if len(columns["time_s"]) < 2:
+            raise ValueError("it holds fewer than two samples; check the export")
+    except OpenQuestion as question:
+        where = "\n  A setting is given as --read KEY=VALUE, or under [motion] in a trial." * ("set " in str(question))
+        raise ValueError(f"{path}: {question}{where}") from None
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from error
+    notes = [*table.notes, f"columns: {', '.join(columns)}", *describe_times(columns["time_s"])]
+    if empty := [f"{count:,} in {name}" for name, values in columns.items() if (count := np.isnan(values).sum())]:
+        notes.append(f"empty cells: {', '.join(empty)}")
+    return Samples(columns, notes, path)

@@ -1,0 +1,110 @@
+"""Gives every row its time, and leaves out rows that are repeats."""
+
+import numpy as np
+import polars as pl
+
+from experiments.files.options import OpenQuestion, ReadOptions
+from experiments.files.quantities import UNITS, USUAL_UNITS, squashed
+from experiments.files.samples import GAP_STEPS, Array, Column, Table, usual_step_s
+from experiments.files.stamps import stamp_seconds
+
+EPOCH_RANGE_S = (6e8, 4e9)  # 1989 to 2096
+MOST_SHARED_STAMPS = 0.1
+_CALENDAR = ("year", "month", "day", "hour", "minute", "second")
+
+
+def calendar_column(table: Table) -> Column | None:
+    """Columns of year, month, day, hour, minute and second leave the table and become one."""
+    by_name = {squashed(column.name): column for column in table.columns if isinstance(column.values, np.ndarray)}
+    if not all(name in by_name for name in _CALENDAR):
+        return None
+    table.columns = [column for column in table.columns if squashed(column.name) not in _CALENDAR]
+    parts = pl.DataFrame({name: by_name[name].values for name in _CALENDAR}, nan_to_null=True)
+    minutes = pl.datetime(*(pl.col(name).cast(pl.Int32) for name in _CALENDAR[:5]))  # type: ignore[arg-type]
+    instants = parts.select(minutes + pl.duration(microseconds=(pl.col("second") * 1e6).round().cast(pl.Int64)))
+    return Column(", ".join(_CALENDAR), instants.to_series())
+
+
+def stamp_column(table: Table, named: Column | None) -> Column | None:
+    """The column of stamps, or the date joined to the time of day if they stand apart."""
+    firsts = {
+        index: str(column.values.drop_nulls()[0]).strip()
+        for index, column in enumerate(table.columns)
+        if isinstance(column.values, pl.Series) and column.values.null_count() < len(column.values)
+    }
+    timed = [table.columns[index] for index, first in firsts.items() if ":" in first]
+    dates = [table.columns[index] for index, first in firsts.items() if ":" not in first]
+    if not any(column is named for column in timed):
+        if len(timed) > 1:
+            raise OpenQuestion(f"{' and '.join(column.name for column in timed)} hold times; set columns.time to one")
+        named = next(iter(timed), None)
+    if named is None or not dates or ":" not in firsts[[c is named for c in table.columns].index(True)][:3]:
+        return named
+    date, clock = (pl.Series(column.values).cast(pl.String).str.strip_chars() for column in (dates[0], named))
+    return Column(f"{dates[0].name} and {named.name}", date + " " + clock)
+
+
+def column_seconds(column: Column, unit: str, options: ReadOptions, table: Table) -> Array:
+    if isinstance(column.values, pl.Series):
+        seconds, first = stamp_seconds(column.values, options.date_order, table.first_row)
+        table.notes.append(f"time_s from {column.name}, counted from {first}")
+        return seconds
+    start = column.values[np.argmax(~np.isnan(column.values))]
+    epoch_units = [u for u in ("s", "ms", "us", "ns") if EPOCH_RANGE_S[0] < start / UNITS["time"][u] < EPOCH_RANGE_S[1]]
+    if unit not in UNITS["time"]:
+        if not epoch_units:
+            raise OpenQuestion(f"{column.name} has no known unit; set units.time to {USUAL_UNITS['time']}")
+        unit = epoch_units[0]
+    size = UNITS["time"][unit]
+    is_epoch = any(UNITS["time"][other] == size for other in epoch_units)
+    if column.name != "time_s" and (is_epoch or unit.startswith("d")):
+        table.notes.append(f"time_s from {column.name} in {unit}, counted from {start:.15g}")
+        # A date in days is good to about 10 µs.
+        return np.round((column.values - start) / size, 6 if is_epoch else 4)
+    if column.name != "time_s" or size != 1:
+        table.notes.append(f"time_s from {column.name} in {unit}")
+    return column.values / size
+
+
+def rows_in_order(columns: dict[str, Array], table: Table) -> None:
+    """Keeps the first row at each time. What is kept depends on no later row."""
+    time_s = columns["time_s"]
+    if (np.diff(time_s) > 0).all():
+        return
+    untimed = np.isnan(time_s)
+    latest = np.fmax.accumulate(np.concatenate([[-np.inf], time_s[:-1]]))
+    keep, stale = np.flatnonzero(time_s > latest), np.flatnonzero(time_s <= latest)
+    twins = keep[np.searchsorted(time_s[keep], time_s[stale])]
+    repeat = np.ones(len(stale), bool)
+    filled = np.zeros(untimed.sum(), bool)
+    for values in columns.values():
+        repeat &= (values[stale] == values[twins]) | (np.isnan(values[stale]) & np.isnan(values[twins]))
+        filled |= ~np.isnan(values[untimed])
+    clashes = stale[~repeat]
+    if len(back := clashes[time_s[clashes] < latest[clashes]]):
+        raise OpenQuestion(
+            f"row {table.first_row + back[0]}: time goes back by {latest[back[0]] - time_s[back[0]]:.6g} s; "
+            "sort the rows or split the file there, or if the rows are evenly spaced set rate_hz"
+        )
+    if len(clashes) + filled.sum() > max(2, MOST_SHARED_STAMPS * len(time_s)):
+        raise OpenQuestion(
+            f"{len(clashes) + filled.sum():,} rows have no time of their own; "
+            "export the times with more digits, or if the rows are evenly spaced set rate_hz"
+        )
+    for count, kind in (
+        (repeat.sum(), "repeated"),
+        (len(clashes), "at the time of the row before"),
+        (filled.sum(), "without a time"),
+    ):
+        if count:
+            table.notes.append(f"rows left out, {kind}: {count:,}")
+    for name in columns:
+        columns[name] = columns[name][keep]
+
+
+def describe_times(time_s: Array) -> list[str]:
+    step_s, steps = usual_step_s(time_s), np.diff(time_s)
+    notes = [f"{len(time_s):,} samples at {1 / step_s:.5g} Hz over {time_s[-1] - time_s[0]:,.6g} s"]
+    if gaps := int((steps >= GAP_STEPS * step_s).sum()):
+        notes.append(f"gaps: {gaps:,}; the longest lasts {steps.max():.6g} s, from {time_s[steps.argmax()]:.10g} s")
+    return notes

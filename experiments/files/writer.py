@@ -1,0 +1,96 @@
+"""Writes columns of numbers as CSV, Parquet or a MATLAB file. The file appears whole or not at all."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike
+
+Columns = Mapping[str, ArrayLike]
+BLOCK_ROWS = 250_000
+
+
+def _write_csv(path: Path, frames: Iterator[pl.DataFrame]) -> None:
+    with path.open("wb") as file:
+        for index, frame in enumerate(frames):
+            frame.fill_nan(None).write_csv(file, include_header=index == 0, quote_style="never")
+
+
+def _spool(folder: Path, frames: Iterator[pl.DataFrame]) -> list[Path]:
+    parts = []
+    for index, frame in enumerate(frames):
+        parts.append(folder / f"{index}.arrow")
+        frame.write_ipc(parts[-1])
+    return parts
+
+
+def _write_parquet(path: Path, frames: Iterator[pl.DataFrame]) -> None:
+    with path.open("wb") as file:
+        pl.scan_ipc(_spool(path.parent, frames), glob=False).fill_nan(None).sink_parquet(file)
+
+
+def _write_mat(path: Path, frames: Iterator[pl.DataFrame]) -> None:
+    from scipy.io import savemat
+
+    table = pl.scan_ipc(_spool(path.parent, frames), glob=False)
+    names = table.collect_schema().names()
+    variables = _distinct(
+        [re.sub("^(?![A-Za-z])", "x", re.sub(r"\W", "_", name, flags=re.ASCII))[:63] for name in names]
+    )
+    with path.open("wb") as file:
+        for index, variable in enumerate(variables):
+            savemat(file, {variable: table.select(pl.nth(index)).collect().to_numpy()})
+
+
+_WRITERS = {".csv": _write_csv, ".parquet": _write_parquet, ".mat": _write_mat}
+
+
+def _distinct(names: list[str]) -> list[str]:
+    if twice := {name for name in names if names.count(name) > 1}:
+        raise ValueError(f"two columns would both be called {twice.pop()}; rename one")
+    return names
+
+
+def _frames(blocks: Iterable[Columns]) -> Iterator[pl.DataFrame]:
+    names: list[str] = []
+    for block in blocks:
+        if not names:
+            names = list(block)
+            # Nothing that needs quotes, or that a spreadsheet would take for the start of a formula.
+            plain = _distinct([re.sub(r"[^\w.+@-]|^[+@-]|^$", "_", name) for name in names])
+        arrays = [np.asarray(block[name], dtype=np.float64) for name in names if name in block]
+        if len(block) != len(names) or len(arrays) != len(names) or len({array.shape for array in arrays}) != 1:
+            raise ValueError(f"every block needs the columns {', '.join(names)}, all of one length")
+        for start in range(0, max(len(arrays[0]), 1), BLOCK_ROWS):
+            yield pl.DataFrame(
+                {name: array[start : start + BLOCK_ROWS] for name, array in zip(plain, arrays, strict=True)}
+            )
+    if not names:
+        raise ValueError("there are no rows to write")
+
+
+def check_output(path: Path | str, inputs: Iterable[Path | str] = ()) -> None:
+    """Refuse a file that cannot or must not be written. Call it before long work."""
+    path = Path(path)
+    if path.suffix.lower() not in _WRITERS or path.is_dir():
+        raise ValueError(f"{path}: name an output file that ends in .csv, .parquet or .mat")
+    if path.exists() and any(Path(source).exists() and path.samefile(source) for source in inputs):
+        raise ValueError(f"{path}: this is the input, which is never overwritten; choose another output file")
+
+
+def write_blocks(path: Path | str, blocks: Iterable[Columns], inputs: Iterable[Path | str] = ()) -> None:
+    """Memory holds one block, or for .mat one column. NaN is an empty cell, and numbers read back exactly."""
+    check_output(path, inputs)
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=path.parent, prefix=".writing-") as folder:
+        draft = Path(folder, "draft").resolve()
+        _WRITERS[path.suffix.lower()](draft, _frames(blocks))
+        draft.replace(path)
+
+
+def write_columns(path: Path | str, columns: Columns, inputs: Iterable[Path | str] = ()) -> None:
+    write_blocks(path, [columns], inputs)
