@@ -1,110 +1,37 @@
 """The bench file. Every default is the reference bench's."""
 
-from typing import Literal
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, SecretStr
+from pydantic import Field, SecretStr, model_validator
 
-from platform_driver.geometry import Geometry, Point
-from platform_driver.settings import RelativePath, Settings
+from platform_driver.actuators import Compensator, Envelope, Servo, Table
+from platform_driver.device import Device
+from platform_driver.geometry import Point
+from platform_driver.sensors.settings import AxisNoise, Imu, ImuNoise, Laser, Sensor
+from platform_driver.settings import RelativePath, Settings, merge, nearest, read_toml, validate
+from platform_driver.truths import ACTUATORS, Mock
 
-
-class Device(Settings):
-    url: str | None = None  # none: the device is modelled
-
-
-class Servo(Device):
-    """An actuator's limits, and how it follows: a dead time, then a second-order lag."""
-
-    speed_mps: PositiveFloat
-    acceleration_mps2: PositiveFloat
-    dead_time_s: NonNegativeFloat
-    bandwidth_hz: PositiveFloat
-    damping: PositiveFloat = 0.8
-    following_error_m: PositiveFloat
-
-
-class Envelope(Settings):
-    """How far the pivot may go from neutral, either way."""
-
-    surge_m: NonNegativeFloat = 0.20
-    sway_m: NonNegativeFloat = 0.20
-    heave_m: NonNegativeFloat = 0.22
-    roll_deg: NonNegativeFloat = 20.0
-    pitch_deg: NonNegativeFloat = 20.0
-    yaw_deg: NonNegativeFloat = 20.0
-
-
-class Table(Servo):
-    geometry: Geometry = Field(default_factory=Geometry)
-    envelope: Envelope = Field(default_factory=Envelope)
-    park_heave_m: float = -0.18
-    speed_mps: PositiveFloat = 0.6
-    acceleration_mps2: PositiveFloat = 6.0
-    dead_time_s: NonNegativeFloat = 0.010
-    bandwidth_hz: PositiveFloat = 8.0
-    following_error_m: PositiveFloat = 0.015
-
-
-class Compensator(Servo):
-    stroke_m: PositiveFloat = 0.25  # either way
-    speed_mps: PositiveFloat = 1.0
-    acceleration_mps2: PositiveFloat = 10.0
-    dead_time_s: NonNegativeFloat = 0.060
-    bandwidth_hz: PositiveFloat = 4.0
-    following_error_m: PositiveFloat = 0.08
-
-
-class Sensor(Device):
-    rate_hz: PositiveFloat
-    delay_s: NonNegativeFloat
-    position_m: Point  # forward, starboard and down from the deck's centre
-
-
-class AxisNoise(Settings):
-    """One sensor axis, in SI units."""
-
-    white: NonNegativeFloat = 0.0
-    flicker: NonNegativeFloat = 0.0
-    markov: NonNegativeFloat = 0.0
-    walk: NonNegativeFloat = 0.0
-    bias: NonNegativeFloat = 0.0
-    scale_error: NonNegativeFloat = 0.0
-
-
-class ImuNoise(Settings):
-    accelerometer: AxisNoise
-    gyro: AxisNoise
-
-
-class Imu(Sensor):
-    rate_hz: PositiveFloat = 200.0
-    delay_s: NonNegativeFloat = 0.010
-    position_m: Point = (0.12, 0.09, 0.0)
-    mounting_deg: Point = (0.0, 0.0, 0.0)  # roll, pitch and yaw of the unit on the deck
-    noise: Literal["industrial", "consumer", "none"] | ImuNoise = "industrial"
-
-    @property
-    def kind(self) -> str:
-        """Its key in `SAMPLE_COLUMNS`."""
-        return "imu"
-
-
-class Laser(Sensor):
-    """A vertical beam from the floor that meets the neutral deck at `position_m`."""
-
-    rate_hz: PositiveFloat = 500.0
-    delay_s: NonNegativeFloat = 0.002
-    position_m: Point = (0.0, 0.0, 0.0)
-    noise_m: NonNegativeFloat = 1e-4
-    neutral_m: float | None = None  # its reading at neutral; by default, taken at rest before each trial
-
-    @property
-    def kind(self) -> str:
-        return "distance"
+__all__ = [
+    "AxisNoise",
+    "Bench",
+    "Compensator",
+    "Envelope",
+    "Imu",
+    "ImuNoise",
+    "Laser",
+    "Mqtt",
+    "Safety",
+    "Sensor",
+    "Servo",
+    "Table",
+    "load_bench",
+]
 
 
 class Safety(Settings):
-    deadline_s: PositiveFloat = 0.1  # from a fault to the start of the stop
+    deadline_s: float = Field(0.1, gt=0, le=60)  # from a fault to the start of the stop
 
 
 class Mqtt(Settings):
@@ -118,15 +45,26 @@ class Mqtt(Settings):
 class Bench(Settings):
     version: Literal[1] = 1
     name: str = Field("reference", min_length=1, max_length=100)
+    calibration: RelativePath | None = None  # `load_bench` lays its values over the file's
     control_point_m: Point = (0.0, 0.0, 0.0)
     table: Table = Field(default_factory=Table)
     compensator: Compensator = Field(default_factory=Compensator)
     imu: Imu = Field(default_factory=Imu)
     laser: Laser = Field(default_factory=Laser)
     payload_laser: Laser | None = None
-    vertical_sensors: tuple[Laser, ...] = ()  # four of them take the IMU's place
+    vertical_sensors: tuple[Laser, ...] = Field((), max_length=16)  # four of them take the IMU's place
     safety: Safety = Field(default_factory=Safety)
     mqtt: Mqtt = Field(default_factory=Mqtt)
+    mock: Mock = Field(default_factory=Mock)
+
+    @model_validator(mode="after")
+    def _mock_fits(self) -> Self:
+        names = [*ACTUATORS, *self.sensors]
+        for fault in self.mock.faults:
+            if fault.device not in names:
+                raise ValueError(f"mock.faults: there is no device {fault.device}: {nearest(fault.device, names)}")
+        self.truth()
+        return self
 
     @property
     def sensors(self) -> dict[str, Imu | Laser]:
@@ -134,3 +72,60 @@ class Bench(Settings):
         verticals = {f"vertical_{number}": sensor for number, sensor in enumerate(self.vertical_sensors, 1)}
         payload = {"payload_laser": self.payload_laser} if self.payload_laser else {}
         return {**(verticals or {"imu": self.imu}), "laser": self.laser, **payload}
+
+    @property
+    def parts(self) -> dict[str, str]:
+        """Whether each device is "hardware", "mock" or "modelled"."""
+        devices = {"table": self.table.drives("table")[0].device, "compensator": self.compensator, **self.sensors}
+        return {name: _part(device) for name, device in devices.items()}
+
+    def truth(self) -> "Bench":
+        """The bench as the mock plays it: with the hidden values of `[mock]` in place."""
+        devices = {}
+        for name, hidden in self.mock:
+            if isinstance(hidden, dict) and hidden:
+                if (stated := getattr(self, name)) is None:
+                    raise ValueError(f"mock.{name}: the bench has no {name}; add one or remove this")
+                data = stated.model_dump(exclude_unset=True)
+                merge(data, hidden)
+                devices[name] = validate(type(stated), data, f"mock.{name}")
+        return self.model_copy(update=devices)
+
+
+def _part(device: Device) -> str:
+    if device.url is None:
+        return "modelled"
+    # The mark outlives an edit of the url, so it counts only where a mock can be.
+    return "mock" if device.mock and device.endpoint.is_local else "hardware"
+
+
+def _left_to_defaults(bench: Bench) -> list[str]:
+    """The sizes and limits of real actuators that the file does not state."""
+    table, geometry, limits = bench.table, bench.table.geometry, ["speed_mps", "acceleration_mps2"]
+    needed: list[tuple[str, Settings, list[str]]] = []
+    if bench.parts["table"] == "hardware":
+        sizes = ["leg_min_m", "leg_max_m"]
+        for end in ("base", "top"):
+            sizes += [] if getattr(geometry, f"{end}_joints_m") else [f"{end}_radius_m", f"{end}_pair_deg"]
+        needed += [
+            ("table", table, [*limits, "park_heave_m"]),
+            ("table.geometry", geometry, sizes),
+            ("table.envelope", table.envelope, list(Envelope.model_fields)),
+        ]
+    if bench.parts["compensator"] == "hardware":
+        needed.append(("compensator", bench.compensator, [*limits, "stroke_m"]))
+    return [f"{path}.{key}" for path, given, keys in needed for key in keys if key not in given.model_fields_set]
+
+
+def load_bench(path: Path | str | None = None, changes: Mapping[str, Any] | None = None) -> Bench:
+    """A bench file, or the reference bench, with its calibration and then `changes` laid over it."""
+    source = Path(path) if path else "the bench"
+    data = read_toml(source) if isinstance(source, Path) else {}
+    merge(data, changes or {})
+    bench = validate(Bench, data, source)
+    if missing := _left_to_defaults(bench):
+        raise ValueError(
+            f"{source}: real hardware does not inherit the reference bench's sizes and limits; "
+            f"state {', '.join(missing)}. If the device is a mock on this computer, give it mock = true"
+        )
+    return bench

@@ -4,6 +4,8 @@ A pose is the surge, sway, heave, roll, pitch and yaw of the pivot, from neutral
 down from the centre of the deck, which is the plane of the top joints.
 """
 
+import math
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
@@ -18,6 +20,27 @@ AXES = tuple(column.split("_")[0] for column in POSE_COLUMNS)
 
 Point = tuple[float, float, float]
 Joints = tuple[Point, Point, Point, Point, Point, Point]
+
+
+def rotation(angles: Sequence[float] | Array, order: str = "ZYX") -> Array:
+    """The matrix of a roll, a pitch and a yaw. `order` names its factors from the left: ZYX is Rz Ry Rx."""
+    matrix = np.eye(3)
+    for axis in map("XYZ".index, order):
+        factor, one, other = np.eye(3), (axis + 1) % 3, (axis + 2) % 3
+        factor[one, one] = factor[other, other] = math.cos(angles[axis])
+        factor[other, one], factor[one, other] = math.sin(angles[axis]), -math.sin(angles[axis])
+        matrix = matrix @ factor
+    return matrix
+
+
+def angles_of(matrix: Array, order: str = "ZYX") -> list[float]:
+    """The inverse of `rotation`."""
+    first, second, third = map("XYZ".index, order)
+    sign, angles = (1 if (second - first) % 3 == 1 else -1), [0.0, 0.0, 0.0]
+    angles[first] = math.atan2(-sign * matrix[second, third], matrix[third, third])
+    angles[second] = math.asin(min(max(sign * matrix[first, third], -1), 1))
+    angles[third] = math.atan2(-sign * matrix[first, second], matrix[first, first])
+    return angles
 
 
 @compiled

@@ -26,6 +26,14 @@ class DriveState(IntEnum):
     LINK_LOST = 5  # set by the driver, for good: it never reconnects
 
 
+STATE_DETAILS = {
+    DriveState.WATCHDOG: "its watchdog stopped it",
+    DriveState.FAULT: "its drive reports a fault",
+    DriveState.EMERGENCY_STOP: "the emergency stop is pressed",
+    DriveState.LINK_LOST: "the link was lost",
+}
+
+
 class Feedback(NamedTuple):
     """An actuator's newest report."""
 
@@ -58,6 +66,8 @@ class Commands(NamedTuple):
 
 class Rig(Protocol):
     """Neither call blocks. A live rig's times are `time.perf_counter` seconds."""
+
+    parts: dict[str, str]  # by device: "hardware", "mock" or "modelled"
 
     def read(self, time_s: float) -> Readings: ...
 

@@ -1,0 +1,52 @@
+"""When each of the mock's faults is in force."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from platform_driver.truths import Fault
+
+_ONCE = ("late_reply", "short_reply", "exception_reply", "spike")
+_REBOOT_S = 1.0
+
+
+@dataclass
+class Spell:
+    fault: Fault
+    from_s: float
+    to_s: float
+
+
+class Schedule:
+    def __init__(self, faults: Sequence[Fault]) -> None:
+        self._waiting = [fault for fault in faults if fault.at_s != "power_up"]
+        self.spells: list[Spell] = []
+        self.edges: list[tuple[float, bool, Fault]] = []  # when, whether it begins, and which; the soonest last
+        for fault in faults:
+            if fault.at_s == "power_up":
+                self._add(fault, 0.0)
+
+    def start(self, now_s: float) -> None:
+        while self._waiting:
+            fault = self._waiting.pop()
+            self._add(fault, now_s + float(fault.at_s))
+
+    def strikes(self, device: str, kind: str, now_s: float, leg: int | None = None) -> Fault | None:
+        """The fault of this kind that is in force. Asking uses up one that happens once."""
+        for spell in self.spells:
+            fault = spell.fault
+            if (fault.kind, fault.device, leg or fault.leg) == (
+                kind,
+                device,
+                fault.leg,
+            ) and spell.from_s <= now_s < spell.to_s:
+                if kind in _ONCE and fault.duration_s is None:
+                    spell.to_s = -math.inf
+                return fault
+        return None
+
+    def _add(self, fault: Fault, from_s: float) -> None:
+        to_s = from_s + (fault.duration_s or (_REBOOT_S if fault.kind == "reboot" else math.inf))
+        self.spells.append(Spell(fault, from_s, to_s))
+        self.edges += [(from_s, True, fault), (to_s, False, fault)]
+        self.edges.sort(key=lambda edge: -edge[0])
