@@ -1,0 +1,77 @@
+"""What every source of deck motion offers."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from platform_driver.numerics import Array
+
+Complex = NDArray[np.complex128]
+
+GRAVITY_MPS2 = 9.81
+KNOT_MPS = 1852 / 3600
+AXES = ("surge", "sway", "heave", "roll", "pitch", "yaw")
+COLUMNS = ("surge_m", "sway_m", "heave_m", "roll_deg", "pitch_deg", "yaw_deg")
+TO_SI = np.array([1, 1, 1, *np.radians([1, 1, 1])])
+MOST_KNOTS = 10_000_000
+
+
+class Motion(ABC):
+    """Deck motion at full scale."""
+
+    axes: tuple[str, ...]
+    description: str
+    duration_s: float | None = None  # None if endless
+    notes: tuple[str, ...] = ()
+
+    @abstractmethod
+    def sample(self, duration_s: float) -> tuple[float, Array]:
+        """The step and (n, 6) poses from t = 0, for at least `duration_s` or to the motion's end.
+
+        Poses are surge, sway, heave (up), roll, pitch and yaw in metres and radians, and 0 on unused axes. They are
+        knots for a quintic spline. A longer duration begins with the same motion.
+        """
+
+    def channels(self, duration_s: float) -> dict[str, Array]:
+        """Other columns of a clean file, such as `wave_m`, at the knots of `sample`."""
+        return {}
+
+    def heave_spectrum(self, omega: Array) -> Array | None:
+        """The one-sided density in m² per rad/s of encounter frequency, if the motion was drawn from one."""
+        return None
+
+
+def choose_axes(wanted: Sequence[str] | None, available: Sequence[str], source: str) -> tuple[str, ...]:
+    chosen = wanted or [axis for axis in ("heave", "roll", "pitch") if axis in available]
+    if not chosen or not set(chosen) <= set(available):
+        missing = [axis for axis in chosen if axis not in available] or ["heave", "roll", "pitch"]
+        remedy = f"choose motion.axes from {', '.join(available)}" if available else "it has no motion to play"
+        raise ValueError(f"{source} has no {' or '.join(missing)}; {remedy}")
+    return tuple(axis for axis in AXES if axis in chosen)
+
+
+def at_deck_point(poses: NDArray[Any], point_m: Sequence[float], axes: Sequence[str] = AXES) -> NDArray[Any]:
+    """Poses or RAOs (n, 6) carried, at small angles, to a point forward, starboard and down; 0 outside `axes`."""
+    carried = poses.copy()
+    carried[:, :3] += np.cross(poses[:, 3:], point_m) * [1, 1, -1]
+    carried[:, [axis not in axes for axis in AXES]] = 0
+    return carried
+
+
+def round_step(longest_s: float) -> float:
+    """The longest round step within `longest_s`."""
+    decade = 10.0 ** math.floor(math.log10(longest_s))
+    return float(f"{max(size for size in (1, 1.25, 2, 2.5, 4, 5, 8) if size <= longest_s / decade + 1e-9) * decade:g}")
+
+
+def knot_count(duration_s: float, step_s: float) -> int:
+    count = max(math.ceil(duration_s / step_s - 1e-9) + 1, 6)  # a quintic needs six
+    if count > MOST_KNOTS:
+        raise ValueError(
+            f"{duration_s:,.0f} s of this motion at full scale takes over {MOST_KNOTS:,} samples; shorten duration_s"
+        )
+    return count

@@ -1,0 +1,72 @@
+"""From settings to a motion."""
+
+import numpy as np
+
+from experiments.motion.base import AXES, KNOT_MPS, Motion, choose_axes
+from experiments.motion.seaway import Seaway
+from experiments.motion.settings import MotionSettings
+from experiments.motion.signals import Chirp, Sines
+from experiments.motion.spectra import WaveSystem, jonswap
+from experiments.motion.vessels import built_in
+from experiments.motion.waves import ChangingWaves, RandomWaves, RegularWaves, Waves, few_waves
+
+
+def _systems(sea: MotionSettings) -> list[WaveSystem]:
+    assert sea.hs_m
+    assert sea.tp_s
+    spectrum = jonswap(sea.hs_m, sea.tp_s, sea.gamma if sea.sea == "jonswap" else 1)
+    systems = [WaveSystem(*spectrum, np.radians(sea.heading_deg), np.radians(sea.spreading_deg))]
+    if swell := sea.swell:
+        heading_deg = sea.heading_deg if swell.heading_deg is None else swell.heading_deg
+        spectrum = jonswap(swell.hs_m, swell.tp_s, swell.gamma)
+        systems.append(WaveSystem(*spectrum, np.radians(heading_deg), np.radians(swell.spreading_deg)))
+    return systems
+
+
+def _steady_waves(sea: MotionSettings, stream: int) -> Waves:
+    speed_mps = sea.speed_kn * KNOT_MPS
+    if sea.height_m and sea.period_s:
+        amplitude, omega = np.array([sea.height_m / 2], complex), np.array([2 * np.pi / sea.period_s])
+        return RegularWaves(amplitude, omega, np.radians([sea.heading_deg]), speed_mps)
+    if sea.components:
+        return few_waves(_systems(sea), sea.components, speed_mps, sea.seed + stream)
+    return RandomWaves(_systems(sea), speed_mps, sea.seed, stream)
+
+
+def load_waves(settings: MotionSettings) -> Waves:
+    first = _steady_waves(settings, 0)
+    changes, sea = [], settings
+    for stream, change in enumerate(settings.change, start=1):
+        sea = sea.model_copy(update={key: new for key, new in change if new is not None and hasattr(sea, key)})
+        changes.append((change.at_s, change.over_s, _steady_waves(sea, stream)))
+    return ChangingWaves(first, changes, first.speed_mps) if changes else first
+
+
+def _describe(vessel: str, sea: MotionSettings) -> str:
+    if sea.sea == "regular":
+        waves = f"regular waves of {sea.height_m:g} m and {sea.period_s:g} s"
+    elif sea.spectrum:
+        waves = f"the sea of {sea.spectrum.name}"
+    else:
+        name = "JONSWAP" if sea.sea == "jonswap" else "Pierson-Moskowitz"
+        waves = f"a {name} sea of Hs {sea.hs_m:g} m and Tp {sea.tp_s:g} s"
+    text = f"{vessel} at {sea.speed_kn:g} kn in {waves}, heading {sea.heading_deg:g}°"
+    text += f", spread {sea.spreading_deg:g}°" if sea.spreading_deg else ""
+    text += f", made of {sea.components} sines" if sea.components else ""
+    text += f", with a swell of {sea.swell.hs_m:g} m and {sea.swell.tp_s:g} s" if sea.swell else ""
+    return text + (f", changing from {sea.change[0].at_s:g} s" if sea.change else "")
+
+
+def load_motion(settings: MotionSettings) -> Motion:
+    if settings.file:
+        from experiments.motion.recorded import Recorded
+
+        return Recorded(settings.file, settings)
+    if settings.sines:
+        return Sines(settings.sines, settings)
+    if settings.sweep:
+        return Chirp(settings.sweep, settings)
+    vessel = settings.hull or built_in(str(settings.vessel))
+    name = f"a {settings.hull.length_m:g} m hull" if settings.hull else str(settings.vessel)
+    axes = choose_axes(settings.axes, AXES, name)
+    return Seaway(load_waves(settings), vessel, axes, settings.point_m, _describe(name, settings))

@@ -1,0 +1,145 @@
+"""The `[motion]` table of a trial. Every length, period and time in it is at full scale."""
+
+from itertools import pairwise
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from experiments.files import ReadOptions
+from experiments.motion.base import AXES
+from experiments.motion.closed_form import Hull
+from experiments.motion.vessels import HULLS
+from platform_driver.settings import RelativePath, Settings, nearest
+
+SEA_KEYS = {  # those that each kind of sea needs, and those that it may have
+    "jonswap": ("hs_m tp_s", "gamma spreading_deg swell change components"),
+    "pierson-moskowitz": ("hs_m tp_s", "spreading_deg swell change components"),
+    "measured": ("spectrum", "hs_m spreading_deg swell components"),
+    "regular": ("height_m period_s", ""),
+    "sines": ("sines", ""),
+    "sweep": ("sweep", ""),
+}
+VESSEL_KEYS = "vessel hull rao model heading_deg speed_kn"
+
+
+def one_of(*names: str) -> BeforeValidator:
+    def choose(value: Any) -> Any:
+        name = str(value).strip().lower().replace("_", "-").replace(" ", "-")
+        if name not in names:
+            raise ValueError(f"there is no {value!r}; {nearest(name, names)}")
+        return name
+
+    return BeforeValidator(choose)
+
+
+def _number_or(*words: str) -> BeforeValidator:
+    def choose(value: Any) -> Any:
+        if isinstance(value, str) and value.strip().lower() in words:
+            return value.strip().lower()
+        if isinstance(value, bool) or not isinstance(value, int | float) or not 0.001 <= value <= 10_000:
+            raise ValueError(f"write a number from 0.001 to 10,000 or {' or '.join(map(repr, words))}, not {value!r}")
+        return value
+
+    return BeforeValidator(choose)
+
+
+def _listed(value: Any) -> Any:
+    return value.strip("[] ").replace(",", " ").split() if isinstance(value, str) else value
+
+
+Height = Annotated[float, Field(gt=0, le=30)]
+Period = Annotated[float, Field(ge=0.2, le=40)]
+Heading = Annotated[float, Field(ge=-360, le=360)]
+Spreading = Annotated[float, Field(ge=0, le=80)]
+Gamma = Annotated[float, Field(ge=1, le=20)]
+TestPeriod = Annotated[float, Field(ge=0.02, le=10_000)]
+Axes = Annotated[tuple[Annotated[str, one_of(*AXES)], ...], BeforeValidator(_listed), Field(min_length=1)]
+
+
+class Swell(Settings):
+    hs_m: Height
+    tp_s: Period
+    gamma: Gamma = 7.0
+    heading_deg: Heading | None = None  # that of the wind sea
+    spreading_deg: Spreading = 0.0
+
+
+class Change(Settings):
+    """A new sea, which keeps whatever it does not name from the one before."""
+
+    at_s: float = Field(ge=0)
+    over_s: float = Field(300.0, ge=1)
+    hs_m: Height | None = None
+    tp_s: Period | None = None
+    heading_deg: Heading | None = None
+    swell: Swell | None = None
+
+
+class Amplitudes(Settings):
+    surge_m: float = 0.0
+    sway_m: float = 0.0
+    heave_m: float = 0.0
+    roll_deg: float = 0.0
+    pitch_deg: float = 0.0
+    yaw_deg: float = 0.0
+
+
+class Sine(Amplitudes):
+    period_s: TestPeriod
+    phase_deg: float = 0.0
+
+
+class Sweep(Amplitudes):
+    from_period_s: TestPeriod
+    to_period_s: TestPeriod
+    over_s: float = Field(gt=0)
+
+
+class MotionSettings(ReadOptions):
+    scale: Annotated[float | Literal["fit"], _number_or("fit")] = 1.0
+    axes: Axes | None = None
+    point_m: tuple[float, float, float] = (0.0, 0.0, 0.0)  # forward, starboard and down from the motion's origin
+    seed: int = Field(1, ge=0)
+
+    file: RelativePath | None = None
+    cutoff_hz: Annotated[float | Literal["auto", "off"], _number_or("auto", "off")] = "auto"
+
+    sea: Annotated[str, one_of(*SEA_KEYS)] | None = None
+    hs_m: Height | None = None
+    tp_s: Period | None = None
+    gamma: Gamma = 3.3
+    spreading_deg: Spreading = 0.0
+    spectrum: RelativePath | None = None
+    swell: Swell | None = None
+    change: tuple[Change, ...] = Field((), max_length=100)
+    components: int | None = Field(None, ge=1, le=5000)
+    height_m: Height | None = None
+    period_s: Period | None = None
+    sines: tuple[Sine, ...] = Field((), max_length=1000)
+    sweep: Sweep | None = None
+
+    vessel: Annotated[str, one_of(*HULLS, "buoy")] | None = None
+    hull: Hull | None = None
+    heading_deg: Heading = 180.0
+    speed_kn: float = Field(0.0, ge=0, le=50)
+
+    @model_validator(mode="after")
+    def _keys_belong_together(self) -> Self:
+        fields = type(self).model_fields
+        given = {key for key, value in self if value != fields[key].get_default(call_default_factory=True)}
+        if len(given & {"file", "sea"}) != 1:
+            raise ValueError('give one source of motion: either sea, such as "jonswap", or file')
+        source, needs, takes = "a file", "", " ".join(["file", "cutoff_hz", *ReadOptions.model_fields])
+        if self.sea:
+            source, (needs, takes) = f'sea = "{self.sea}"', SEA_KEYS[self.sea]
+        if self.sea not in (None, "sines", "sweep"):
+            takes += f" {VESSEL_KEYS}"
+            if len(given & {"vessel", "hull", "rao"}) != 1:
+                raise ValueError('give one vessel for this sea: vessel, such as "supply", or [motion.hull] or rao')
+        if missing := [key for key in needs.split() if key not in given]:
+            raise ValueError(f"{source} needs {' and '.join(missing)}")
+        if idle := given - {"sea", "scale", "axes", "point_m", "seed", *needs.split(), *takes.split()}:
+            raise ValueError(f"{', '.join(sorted(idle))} would have no effect with {source}; remove or change that")
+        if any(before.at_s + before.over_s > after.at_s for before, after in pairwise(self.change)):
+            raise ValueError("each change must start after the one before has ended; raise its at_s")
+        return self

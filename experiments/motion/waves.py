@@ -1,0 +1,200 @@
+"""Waves as a moving ship meets them, and any linear response to them.
+
+A wave of frequency w and heading b is Re exp(i (we t - k x cos b - k y sin b)), up positive, at x forward and y to
+starboard of the ship's origin. The encounter frequency we keeps its sign: it is negative for waves that the ship
+overtakes. A `Transfer` gives the complex responses (frequencies, channels) to such waves of one heading.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from experiments.motion.base import GRAVITY_MPS2, Complex
+from experiments.motion.spectra import WaveSystem
+from platform_driver.numerics import Array
+
+Transfer = Callable[[Array, float], Complex]
+
+NOISE_BLOCK_S = 3600.0
+FILTER_SPAN_S = 1800.0
+
+
+def encounter(omega: Array, heading_rad: float, speed_mps: float) -> Array:
+    return omega * (1 - omega * speed_mps * float(np.cos(heading_rad)) / GRAVITY_MPS2)
+
+
+class Waves(ABC):
+    speed_mps: float
+
+    @abstractmethod
+    def respond(self, transfer: Transfer, step_s: float, count: int) -> Array:
+        """The responses (count, channels) from t = 0. Calls with the same step see the same waves."""
+
+    @abstractmethod
+    def lines(self) -> Iterator[tuple[float, Array, Array]]:
+        """For each heading, wave frequencies and the variance at each."""
+
+    def response_spectrum(self, transfer: Transfer, omega: Array) -> Array | None:
+        """Densities (frequencies, channels) in encounter frequency, if the sea has one continuous spectrum."""
+        return None
+
+    def elevation(self, step_s: float, count: int) -> Array:
+        return self.respond(lambda omega, _: np.ones((len(omega), 1), complex), step_s, count)[:, 0]
+
+
+@dataclass(frozen=True)
+class RegularWaves(Waves):
+    """One regular wave or a sum of them, which a linear predictor can follow for ever."""
+
+    amplitude_m: Complex
+    omega: Array
+    heading_rad: Array
+    speed_mps: float = 0.0
+
+    def lines(self) -> Iterator[tuple[float, Array, Array]]:
+        for heading in np.unique(self.heading_rad):
+            along = self.heading_rad == heading
+            yield heading, self.omega[along], np.abs(self.amplitude_m[along]) ** 2 / 2
+
+    def respond(self, transfer: Transfer, step_s: float, count: int) -> Array:
+        met, weights = [], []
+        for heading in np.unique(self.heading_rad):
+            along = self.heading_rad == heading
+            met.append(encounter(self.omega[along], heading, self.speed_mps))
+            weights.append(self.amplitude_m[along, None] * transfer(self.omega[along], heading))
+        turn, weight = 1j * step_s * np.concatenate(met), np.concatenate(weights)
+        chunk = np.exp(np.outer(np.arange(1024), turn))
+        parts = [(chunk @ (np.exp(start * turn)[:, None] * weight)).real for start in range(0, count, len(chunk))]
+        return np.concatenate(parts)[:count]
+
+
+def few_waves(systems: Sequence[WaveSystem], count: int, speed_mps: float, seed: int) -> RegularWaves:
+    """Each system as `count` regular waves of equal energy, as many papers make their seas."""
+    random = np.random.default_rng(seed)
+    amplitudes, omegas, headings = [], [], []
+    for system in systems:
+        energy = np.cumsum(system.density * np.gradient(system.omega))
+        omegas.append(np.interp((np.arange(count) + random.random(count)) / count, energy / energy[-1], system.omega))
+        amplitudes.append(system.hs_m / np.sqrt(8 * count) * np.exp(2j * np.pi * random.random(count)))
+        directions, shares = np.transpose(system.directions())
+        headings.append(random.choice(directions, count, p=shares))
+    return RegularWaves(np.concatenate(amplitudes), np.concatenate(omegas), np.concatenate(headings), speed_mps)
+
+
+@dataclass(frozen=True)
+class RandomWaves(Waves):
+    """A sea with a continuous spectrum: white noise through filters in encounter frequency."""
+
+    systems: Sequence[WaveSystem]
+    speed_mps: float = 0.0
+    seed: int = 0
+    stream: int = 0  # tells apart seas of one seed
+
+    def lines(self) -> Iterator[tuple[float, Array, Array]]:
+        for system in self.systems:
+            omega, width = np.linspace(system.omega[0], system.omega[-1], 600, retstep=True)
+            for heading, share in system.directions():
+                yield heading, omega, share * system.density_at(omega) * width
+
+    def _trains(self, transfer: Transfer, width: float, bins: int) -> Iterator[tuple[Array, Complex]]:
+        """The variance and the responses in each bin of encounter frequency, for each independent train of waves."""
+        edges = np.maximum(np.arange(bins + 1) - 0.5, 0) * width
+        for system in self.systems:
+            for heading, share in system.directions():
+                # Solve we = w - lag w². From astern, three wave frequencies are met at one encounter frequency.
+                lag = self.speed_mps * np.cos(heading) / GRAVITY_MPS2
+                met = np.minimum(edges, 0.25 / lag) if lag > 0 else edges
+                root = np.sqrt(np.maximum(1 - 4 * lag * met, 0))
+                branches = [(2 * met / (1 + root), False)]
+                if lag * system.omega[-1] > 0.5:
+                    branches += [
+                        ((1 + root) / (2 * lag), False),
+                        ((1 + np.sqrt(1 + 4 * lag * edges)) / (2 * lag), True),
+                    ]
+                for bounds, overtaken in branches:
+                    omega = (bounds[1:] + bounds[:-1]) / 2
+                    variance = share * system.density_at(omega) * np.abs(np.diff(bounds))
+                    live = transfer(omega[variance > 0], heading)
+                    response = np.zeros((bins, live.shape[1]), complex)
+                    response[variance > 0] = live.conj() if overtaken else live
+                    yield variance, response
+
+    def response_spectrum(self, transfer: Transfer, omega: Array) -> Array:
+        width = 2 * np.pi / FILTER_SPAN_S
+        grid = width * np.arange(int(omega.max() / width) + 2)
+        trains = self._trains(transfer, width, len(grid))
+        density = np.sum([variance[:, None] * np.abs(response) ** 2 for variance, response in trains], axis=0) / width
+        return np.column_stack([np.interp(omega, grid, channel) for channel in density.T])
+
+    def _noise(self, source: int, step_s: float, lead: int, count: int) -> Array:
+        """White noise from `lead` samples before t = 0.
+
+        Each hour has random phases and a flat spectrum, as in a wave tank. With random amplitudes too, one three-hour
+        sea in six would miss its Hs by over 2.5 %.
+        """
+        size = 2 * round(NOISE_BLOCK_S / step_s / 2)
+        blocks = []
+        for block in range((count - lead) // size + 2):
+            phases = np.random.default_rng([self.seed, self.stream, source, block]).random(size // 2 + 1)
+            blocks.append(np.fft.irfft(np.exp(2j * np.pi * phases), norm="ortho"))
+        return np.concatenate(blocks)[size - lead : size - lead + count]
+
+    def respond(self, transfer: Transfer, step_s: float, count: int) -> Array:
+        taps = 2 * round(FILTER_SPAN_S / step_s / 2)
+        trains = list(self._trains(transfer, 2 * np.pi / (taps * step_s), taps // 2 + 1))
+        # One noise drives the elevation and the mean response to it, so that the sea depends on no vessel. The others
+        # drive what each train adds to that mean. Together they have the cross-spectra of independent trains.
+        total = np.sum([variance for variance, _ in trains], axis=0)[:, None]
+        mean = np.sum([variance[:, None] * response for variance, response in trains], axis=0) / (total + 1e-300)
+        gains = [np.sqrt(total) * mean]
+        if len(trains) > 1:
+            gains += [np.sqrt(variance)[:, None] * (response - mean) for variance, response in trains]
+
+        size = 1 << (2 * taps).bit_length()
+        hop = size - taps
+        frames = -(-count // hop)
+        spectra = np.zeros((mean.shape[1], frames, size // 2 + 1), complex)
+        for source, gain in enumerate(gains):
+            if np.abs(gain).max() <= 1e-12 * np.abs(gains[0]).max():
+                continue
+            noise = self._noise(source, step_s, taps // 2, frames * hop + taps)
+            heard = np.fft.rfft(sliding_window_view(noise, size)[::hop])
+            for spectrum, channel in zip(spectra, np.fft.rfft(_impulse_responses(gain.T), size), strict=True):
+                spectrum += heard * channel
+        return np.column_stack([np.fft.irfft(spectrum)[:, taps:].ravel()[:count] for spectrum in spectra])
+
+
+def _impulse_responses(rms_gain: Complex) -> Array:
+    """Centred filters that give unit white noise these RMS amplitudes in each bin, one filter a row."""
+    taps = 2 * (rms_gain.shape[1] - 1)
+    whole = np.fft.fftshift(np.fft.irfft(rms_gain * np.sqrt(taps / 2)), axes=1)
+    # A following sea has a spike in its spectrum and rings to the filter's ends, which must not be a jump.
+    tapered = whole * np.sin(np.pi / 2 * np.minimum(2 - np.abs(np.linspace(-2, 2, taps)), 1)) ** 2
+    restored: Array = tapered * np.sqrt((whole**2).sum(1) / ((tapered**2).sum(1) + 1e-300))[:, None]
+    return restored
+
+
+@dataclass(frozen=True)
+class ChangingWaves(Waves):
+    """Each sea dies away while the next builds, so that the variance passes smoothly from one to the other."""
+
+    first: Waves
+    changes: Sequence[tuple[float, float, Waves]]  # when each starts, how long it takes, and the new sea
+    speed_mps: float = 0.0
+
+    def lines(self) -> Iterator[tuple[float, Array, Array]]:
+        yield from self.first.lines()
+        for _, _, waves in self.changes:
+            yield from waves.lines()
+
+    def respond(self, transfer: Transfer, step_s: float, count: int) -> Array:
+        response = self.first.respond(transfer, step_s, count)
+        for at_s, over_s, waves in self.changes:
+            if at_s < count * step_s:
+                progress = np.clip((np.arange(count)[:, None] * step_s - at_s) / over_s, 0, 1)
+                angle = np.pi / 2 * (progress - np.sin(2 * np.pi * progress) / (2 * np.pi))
+                response = np.cos(angle) * response + np.sin(angle) * waves.respond(transfer, step_s, count)
+        return response
