@@ -19,6 +19,11 @@ BUILT_IN = {
     "default": "predictors.forecast.kinematic:Velocity",
     "velocity": "predictors.forecast.kinematic:Velocity",
     "none": "predictors.forecast.kinematic:Hold",
+    "oselm": "predictors.oselm:OsElm",
+    "elman": "predictors.neural:Elman",
+    "feedforward": "predictors.neural:FeedForward",
+    "lstm": "predictors.neural:Lstm",
+    "binary-lstm": "predictors.neural:BinaryLstm",
 }
 
 

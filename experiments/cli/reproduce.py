@@ -1,0 +1,22 @@
+"""`heavebench reproduce`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def reproduce(
+    name: Annotated[str, typer.Argument(help="binary-lstm, elman, multiscale-lstm, oselm or position-lstm.")],
+    out: Annotated[Path, typer.Option(help="The folder for results.json and report.html.")],
+    quick: Annotated[bool, typer.Option("--quick", help="Less data and training: under a minute.")] = False,
+) -> None:
+    """Rebuild a paper's experiment, and set its figures beside its method, AR and our default."""
+    from experiments import studies
+
+    findings = studies.reproduce(name, out, quick)
+    typer.echo(findings.title)
+    for claim in findings.claims:
+        typer.echo(f"{'Holds' if claim.holds else 'Does not hold'}: {claim.statement}")
+        typer.echo(f"    the paper: {claim.paper}\n    this run:  {claim.measured}")
+    typer.echo(f"Report: {out / 'report.html'}")

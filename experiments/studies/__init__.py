@@ -1,0 +1,27 @@
+"""The experiments of five papers, rebuilt. Each module has `study(quick) -> Findings`."""
+
+from importlib import import_module
+from pathlib import Path
+
+from experiments.extras import require
+from experiments.studies.frame import Claim, Findings, write_findings
+from platform_driver.settings import nearest
+
+__all__ = ["STUDIES", "Claim", "Findings", "reproduce"]
+
+STUDIES = ("binary-lstm", "elman", "multiscale-lstm", "oselm", "position-lstm")
+
+
+def reproduce(name: str, out: Path, quick: bool = False) -> Findings:
+    """Run a study, and write results.json, report.html and its figures into the folder `out`."""
+    if name not in STUDIES:
+        raise ValueError(f"there is no study {name}: {nearest(name, STUDIES)}")
+    if name != "oselm":
+        require("torch", "neural")
+    for kept in (out / "results.json", out / "report.html"):
+        if kept.exists():
+            raise ValueError(f"{kept} exists already, and results are never overwritten; give another folder as --out")
+    out.mkdir(parents=True, exist_ok=True)
+    findings: Findings = import_module(f"{__name__}.{name.replace('-', '_')}").study(quick)
+    write_findings(findings, out, name, quick)
+    return findings

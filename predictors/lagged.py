@@ -1,0 +1,24 @@
+"""What the papers' predictors share: each maps a window of lagged samples to whole steps ahead."""
+
+import math
+
+from predictors.forecast import Task, at_rate
+
+STEPS_TO_HORIZON = 12  # as in the OS-ELM paper: 12 s ahead at 1 Hz
+SLOWEST_HZ, FASTEST_HZ = 2.0, 50.0
+
+
+def check_setting(name: str, value: object, low: float, high: float) -> None:
+    """Refuse a value outside `low` to `high`, or a fraction where those are whole numbers."""
+    whole = isinstance(low, int)
+    if isinstance(value, bool) or not isinstance(value, int if whole else int | float) or not low <= value <= high:
+        raise ValueError(f"{name} is {value!r}; give a {'whole ' * whole}number from {low:g} to {high:,.10g}")
+
+
+def working_task(task: Task, rate_hz: float | None) -> Task:
+    """`task` at `rate_hz`, or else at a whole fraction of its own rate that suits its longest horizon."""
+    if rate_hz is None:
+        wanted_hz = max(STEPS_TO_HORIZON / max(*task.horizons_s, STEPS_TO_HORIZON / FASTEST_HZ), SLOWEST_HZ)
+        rate_hz = task.rate_hz / max(1, math.floor(task.rate_hz / wanted_hz + 0.01))
+    check_setting("rate_hz", rate_hz, 0.01, 10_000.0)
+    return at_rate(task, rate_hz)

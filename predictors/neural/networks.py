@@ -1,0 +1,101 @@
+"""The four networks. Each maps windows, (batch, steps, features), to (batch, outputs), in training and in the loop."""
+
+import torch
+from torch import Tensor, nn
+
+from predictors.neural.recipe import Recipe
+
+
+class Network(nn.Module):
+    """Something that sums a window up, then a linear layer."""
+
+    def __init__(self, hidden: int, outputs: int) -> None:
+        super().__init__()
+        self.output = nn.Linear(hidden, outputs)
+
+    def summary(self, windows: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def forward(self, windows: Tensor) -> Tensor:
+        forecasts: Tensor = self.output(self.summary(windows))
+        return forecasts
+
+
+class FeedForward(Network):
+    """Elman's network without its context: tanh layers on the whole window at once."""
+
+    def __init__(self, recipe: Recipe, features: int, outputs: int) -> None:
+        super().__init__(recipe.hidden, outputs)
+        widths = [recipe.steps * features] + [recipe.hidden] * (recipe.layers - 1)
+        self.layers = nn.ModuleList(nn.Linear(width, recipe.hidden) for width in widths)
+
+    def summary(self, windows: Tensor) -> Tensor:
+        values = windows.flatten(1)
+        for layer in self.layers:
+            values = torch.tanh(layer(values))
+        return values
+
+
+class Recurrent(Network):
+    """Elman's network or the LSTM, unrolled over the window from a zero state."""
+
+    def __init__(self, recipe: Recipe, features: int, outputs: int) -> None:
+        super().__init__(recipe.hidden, outputs)
+        kind = nn.RNN if recipe.network == "elman" else nn.LSTM
+        self.cells = kind(features, recipe.hidden, recipe.layers, batch_first=True)
+
+    def summary(self, windows: Tensor) -> Tensor:
+        states: Tensor = self.cells(windows)[0]
+        return states[:, -1]
+
+
+class BinaryLayer(nn.Module):
+    """Zhang, Hu, Tang and Shao 2021, equations 7 to 16: a recursive memory p less a slow trend memory c."""
+
+    def __init__(self, recipe: Recipe, features: int) -> None:
+        super().__init__()
+        hidden = recipe.hidden
+        self.feedback, self.forget, self.admit = recipe.trend_feedback, recipe.trend_forget, recipe.trend_input
+        bound = hidden**-0.5  # as torch starts its own LSTM
+        # Columns, in blocks of `hidden`: the candidate, which has no bias; the recursive input and forget gates; then
+        # the trend input, trend forget and output gates, which do not see the input.
+        self.from_input = nn.Parameter(torch.empty(features, 3 * hidden).uniform_(-bound, bound))
+        self.from_state = nn.Parameter(torch.empty(hidden, 6 * hidden).uniform_(-bound, bound))
+        self.bias = nn.Parameter(torch.empty(5 * hidden).uniform_(-bound, bound))
+
+    def forward(self, windows: Tensor) -> Tensor:
+        hidden = len(self.from_state)
+        pad = nn.functional.pad
+        drives = pad(windows @ self.from_input, (0, 3 * hidden)) + pad(self.bias, (hidden, 0))
+        state = recursive = trend = windows.new_zeros(len(windows), hidden)
+        states = []
+        for drive in drives.unbind(1):
+            restored = state + self.feedback * trend  # 7
+            candidate, gates = torch.addmm(drive, restored, self.from_state).split([hidden, 5 * hidden], dim=1)
+            candidate = torch.tanh(candidate)  # 10
+            admit, forget, admit_trend, forget_trend, show = torch.sigmoid(gates).chunk(5, dim=1)  # 8, 9, 11 to 13
+            recursive = forget * recursive + admit * candidate  # 14
+            trend = self.forget * forget_trend * trend + self.admit * admit_trend * candidate  # 15
+            state = show * torch.tanh(recursive - trend)  # 16
+            states.append(state)
+        return torch.stack(states, dim=1)
+
+
+class BinaryLstm(Network):
+    def __init__(self, recipe: Recipe, features: int, outputs: int) -> None:
+        super().__init__(recipe.hidden, outputs)
+        widths = [features] + [recipe.hidden] * (recipe.layers - 1)
+        self.layers = nn.Sequential(*(BinaryLayer(recipe, width) for width in widths))
+
+    def summary(self, windows: Tensor) -> Tensor:
+        states: Tensor = self.layers(windows)
+        return states[:, -1]
+
+
+def build_network(recipe: Recipe, features: int, outputs: int, seed: int) -> Network:
+    """Its first weights follow from the seed, and torch's own generator is left as it was."""
+    kinds = {"feedforward": FeedForward, "elman": Recurrent, "lstm": Recurrent, "binary-lstm": BinaryLstm}
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        network: Network = kinds[recipe.network](recipe, features, outputs)
+    return network
