@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-COMMANDS: list[str] = ["convert"]
+COMMANDS: list[str] = ["convert", "hydrodynamics", "reproduce"]
 
 
 def build_app() -> typer.Typer:
