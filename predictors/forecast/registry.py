@@ -16,7 +16,8 @@ from predictors.forecast.resampling import fit_to_task
 ENTRY_POINTS = "heavebench.predictors"
 MODEL_SUFFIX = ".safetensors"
 BUILT_IN = {
-    "default": "predictors.forecast.kinematic:Velocity",
+    "default": "predictors.forecast.default:Default",
+    "ar": "predictors.forecast.autoregression:Autoregression",
     "velocity": "predictors.forecast.kinematic:Velocity",
     "none": "predictors.forecast.kinematic:Hold",
     "oselm": "predictors.oselm:OsElm",

@@ -1,0 +1,167 @@
+"""The costly half of the adaptive predictors: fits rival linear models, and blends them by their recent errors."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from predictors.forecast.base import Task
+from predictors.forecast.history import History
+from predictors.forecast.layout import Layout
+from predictors.forecast.linear import longest_lag, pack
+from predictors.forecast.regression import Moments, Window, products
+from predictors.forecast.scoreboard import Scoreboard
+from predictors.numerics import Array
+
+FIRST_FIT_S, FIRST_FIT_SAMPLES = 2.0, 24
+MOST_REPEATS = 256  # of the model's step, to reach the farthest horizon
+MOST_REBUILT_ROWS = 6000
+OUTLIER = 16.0  # a row whose squared error is more than this many times the usual one counts for less
+SCALE_PERIODS = 10.0
+POWER = 0.5
+REFIT = 2
+
+
+class BlendLearner(ABC):
+    """A `Learner` for `LinearPredictor`. It measures time in wave periods, so it suits any rate and any scale."""
+
+    models: int
+    steps_per_period: float
+
+    def __init__(self, task: Task) -> None:
+        self.task = task
+        self._horizon_steps = task.steps
+        self._history = History(len(task.channels), max(4096, 2 * longest_lag(task), 2 * int(task.steps.max())))
+        self._blocks: list[Array] = []
+        self._received = 0
+        self._next_fit = max(FIRST_FIT_SAMPLES, round(FIRST_FIT_S * task.rate_hz))
+        self._period = 0.0  # in samples
+        self._layout: Layout | None = None
+        self._windows: list[Window] = []
+        self._next_row = self._issued_to = 0
+        self._scoreboard = Scoreboard(task.steps, self.models)
+        self._weights: Array | None = None  # by (model then blend, horizon, input)
+        self._spread = np.zeros(len(task.horizons_s))
+        self._usual_square = 0.0
+        self._usual_weight = 1.0
+
+    @abstractmethod
+    def boxes(self, step: int, room: int) -> list[tuple[int, int, int]]:
+        """The (channel, near lag, far lag) of each input, newest first, reaching back no more than `room` steps."""
+
+    @abstractmethod
+    def spans(self, period: float) -> list[float]:
+        """The length of each training window in samples, longest first."""
+
+    @abstractmethod
+    def fit(self, layout: Layout, windows: list[Moments]) -> list[Array]:
+        """Each rival's weights by (target, input)."""
+
+    def step(self, period: float) -> int:
+        """How many samples a model looks ahead by regression."""
+        return max(1, round(period / self.steps_per_period))
+
+    def learn(self, block: Array) -> Array:
+        rows = block.reshape(-1, len(self.task.channels) + 1)
+        self._blocks.append(rows)
+        self._received += len(rows)
+        if self._received < self._next_fit:
+            return np.zeros(0)
+        self._history.append(np.concatenate(self._blocks))
+        self._blocks.clear()
+        with np.errstate(over="ignore", invalid="ignore"):  # an unstable rival is found and dropped in `_blend`
+            if self._layout is not None:
+                self._score(self._layout)
+                self._train(self._layout)
+            layout = self._lay_out()
+            pause = min(self._received / 12, max(REFIT * self._period, self.task.rate_hz), longest_lag(self.task))
+            self._next_fit = self._received + max(1, int(pause))
+            return self._blend(layout, fade_steps=max(1, int(min(pause, self._period))))
+
+    def _score(self, layout: Layout) -> None:
+        history = self._history
+        times = np.arange(self._issued_to, history.count, layout.stride)
+        if self._weights is not None:
+            forecasts = np.tensordot(layout.inputs(history, times), self._weights[:, :-1], (1, 2))
+            seen = history.missing(times, 0, layout.step) < 0.5
+            self._scoreboard.issue(times[seen], forecasts[seen], self._spread)
+        self._scoreboard.score(history, layout.stride, self._period)
+        self._issued_to = history.count
+
+    def _train(self, layout: Layout) -> None:
+        """Add the rows whose targets are now known."""
+        history = self._history
+        times = np.arange(self._next_row, history.count - layout.lookahead, layout.stride)
+        if not len(times):
+            return
+        self._next_row = times[-1] + layout.stride
+        inputs, targets = layout.inputs(history, times), layout.targets(history, times)
+        seen = history.missing(times, -layout.step, layout.step) < 0.3
+        weights = history.weights(times)
+        if self._weights is not None and seen.any():
+            errors = inputs @ self._weights[:, -1].T - targets[:, -1:]
+            periods = seen.sum() * layout.stride / self._period
+            self._scoreboard.score_step(errors[seen, :-1], periods)
+            weights = self._row_weights(errors[:, -1] ** 2, seen, periods, 1e-14 * np.mean(targets[:, -1] ** 2))
+            history.set_weights(times, layout.stride, weights)
+        known = np.isfinite(weights)
+        weights = np.where(known, weights, weights[known][:50].mean() if known.any() else self._usual_weight) * seen
+        chunk = max(1, int(self._windows[-1].span / 4 / layout.stride))
+        for start in range(0, len(times), chunk):
+            rows = slice(start, start + chunk)
+            sums = products(inputs[rows], targets[rows], weights[rows])
+            for window in self._windows:
+                window.add(*sums, len(weights[rows]) * layout.stride)
+
+    def _row_weights(self, squares: Array, seen: np.ndarray, periods: float, floor: float) -> Array:
+        """Rough spells and outliers count for less."""
+        first = self._usual_square == 0
+        usual = 2 * float(np.median(squares[seen])) if first else self._usual_square
+        recent = float(np.minimum(squares[seen], OUTLIER * usual).mean())
+        usual += (recent - usual) * min(1.0, periods / min(SCALE_PERIODS, self._received / self._period / 4))
+        self._usual_square = usual = max(usual, floor, 1e-24)
+        self._usual_weight = usual**-POWER
+        weights: Array = self._usual_weight / np.maximum(1.0, squares / (OUTLIER * usual))
+        return weights
+
+    def _lay_out(self) -> Layout:
+        """Keep the layout, unless the period has changed or there are data enough for a longer memory."""
+        history, layout = self._history, self._layout
+        span = min(2 * history.count // 3, int(max(60 * self._period, 90 * self.task.rate_hz, 200)))
+        period = history.period(self.task.rate_hz, span)
+        if not self._period / 1.5 < period < self._period * 1.5:
+            self._period = period
+        step = max(self.step(self._period), int(np.ceil(self._horizon_steps.max() / MOST_REPEATS)))
+        step = min(step, history.count // 8)
+        room = min(history.count // 5, longest_lag(self.task) - 1) / step
+        boxes = self.boxes(step, int(1.5 ** np.floor(np.log(max(room, 1)) / np.log(1.5))))
+        if layout is not None and layout.step == step and len(layout.boxes) == len(boxes):
+            return layout
+        self._layout = layout = Layout(boxes, step, self._horizon_steps)
+        self._windows = [Window(span, len(boxes), len(layout.target_channels)) for span in self.spans(self._period)]
+        self._next_row = max(history.first + layout.memory, history.count - MOST_REBUILT_ROWS * layout.stride)
+        self._weights, self._issued_to = None, history.count
+        self._train(layout)
+        return layout
+
+    def _blend(self, layout: Layout, fade_steps: int) -> Array:
+        windows = [moments for window in self._windows if (moments := window.moments()) is not None]
+        if len(windows) < len(self._windows) or windows[0].rows < 8:
+            return np.zeros(0)
+        models = np.array(self.fit(layout, windows))
+        weights = layout.unroll(models)
+
+        # A forecast that varies much more than the motion itself comes from an unstable model.
+        recent, slopes = windows[-1], weights[:, :, :-1]
+        variance = max(window.variances[-1] for window in windows)
+        sound = np.sum((slopes @ recent.covariance) * slopes, axis=2) <= 4 * variance
+        mean = np.r_[np.zeros(len(layout.boxes)), recent.target_means[-1]]
+        weights = np.where(sound[:, :, None], weights, mean)
+        shares = self._scoreboard.shares(sound | ~sound.any(axis=0))
+        blend = np.einsum("mh,mhi->hi", shares, weights)
+        self._weights = np.concatenate([weights, blend[None]])
+        self._spread = self._scoreboard.spread(np.sqrt(recent.variances[-1]))
+
+        next_samples = np.zeros((len(self.task.channels), len(mean)))
+        next_samples[: layout.channels] = np.tensordot(shares[:, -1], layout.next_samples(models), 1)
+        patience = max(4, round(self._period))
+        return pack(layout.boxes, np.vstack([blend[:-1], next_samples]), self._spread, fade_steps, patience)

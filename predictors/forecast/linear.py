@@ -1,0 +1,197 @@
+"""The per-sample half of the adaptive predictors: a weighted sum of boxes of past samples.
+
+A box is the mean of one channel over a span of lags. It is the difference of two running sums, so it costs the same
+however wide it is, and a learner may change both the boxes and their weights without disturbing any state.
+"""
+
+import math
+from abc import abstractmethod
+
+import numpy as np
+
+from predictors.background import Background, Learner
+from predictors.forecast.base import Forecasts, Predictor, Task
+from predictors.numerics import Array, compiled
+
+MOST_BOXES = 400
+BLOCK_S = 0.5  # between hand-overs, and so the time that the learner has
+SPIKE_FACTOR = 6.0  # a step this many times the largest recent one is taken for a missing sample...
+SPIKE_SAMPLES = 2  # ...unless it lasts longer than this
+
+# A model is one flat array: this header, (channel, near lag, far lag) for each box, a spread for each horizon, and then
+# a row of weights and a constant for each horizon and for each channel's next sample.
+BOXES, FADE_STEPS, PATIENCE_STEPS, HEADER = range(4)
+COUNT, FADE, DECAY = range(3)  # the clock
+ORIGIN, LAST, MISSED, PEAK_STEP, HIGH, LOW = range(6)  # what is tracked for each channel
+VALUE, SPREAD, STEPS, OLD_VALUE = range(4)  # what is kept for each horizon
+NEW, OLD, SCRATCH = range(3)
+
+
+def longest_lag(task: Task) -> int:
+    """Five minutes or so, within bounds; a power of two."""
+    return 1 << min(18, max(10, math.ceil(math.log2(300 * task.rate_hz))))
+
+
+def pack(boxes: np.ndarray, weights: Array, spread: Array, fade_steps: int, patience_steps: int) -> Array:
+    """A model for `LinearPredictor`. It bridges missing samples for `patience_steps`."""
+    return np.concatenate([[len(boxes), fade_steps, patience_steps], boxes.ravel(), spread, weights.ravel()])
+
+
+class LinearPredictor(Predictor):
+    """Applies the models that its learner sends, and cross-fades from each to the next.
+
+    The learner gets blocks whose rows hold each channel, less its first value and with gaps filled, then 1 if the
+    first channel was missing. It answers with a packed model, or an empty array to keep the present one.
+    """
+
+    bounded_cost = True
+    background: Background
+
+    @abstractmethod
+    def learner(self) -> Learner: ...
+
+    def reset(self) -> None:
+        task = self.task
+        channels, horizons = len(task.channels), len(task.horizons_s)
+        self.background = Background(self.learner())
+        self._requested = False
+        self._block = np.zeros((max(1, round(BLOCK_S * task.rate_hz)), channels + 1))
+        self._room = len(self._block)
+        self._sums = np.zeros((channels, longest_lag(task)))
+        self._models = np.zeros((3, HEADER + 3 * MOST_BOXES + horizons + (horizons + channels) * (MOST_BOXES + 1)))
+        self._tracks = np.zeros((channels + 1, 6))  # the last row is the clock
+        self._tracks[:-1, ORIGIN] = np.nan
+        self._tracks[-1, DECAY] = 1 / max(100, 60 * task.rate_hz, 4 * task.steps.max())
+        self._outputs = np.full((4, horizons), np.nan)
+        self._outputs[STEPS] = task.steps
+        self._value, self._spread = self._outputs[VALUE], self._outputs[SPREAD]
+        self._sample = np.zeros(channels)
+
+    def observe(self, sample: Array) -> None:
+        self._sample[:] = sample
+        _step(self._sample, self._sums, self._tracks, self._models, self._block, self._outputs)
+        self._room -= 1
+        if not self._room:
+            self._hand_over()
+
+    def forecast(self) -> Array:
+        return self._value
+
+    def spread(self) -> Array:
+        return self._spread
+
+    def run(self, samples: Array) -> Forecasts:
+        rows = self.checked(samples)
+        value, spread = np.empty((2, len(rows), len(self.task.horizons_s)))
+        done = 0
+        while done < len(rows):
+            part = slice(done, min(done + self._room, len(rows)))
+            state = self._sums, self._tracks, self._models, self._block, self._outputs
+            _steps(rows[part], *state, value[part], spread[part])
+            self._room -= part.stop - done
+            done = part.stop
+            if not self._room:
+                self._hand_over()
+        return Forecasts(value, spread)
+
+    def _hand_over(self) -> None:
+        model = self.background.collect() if self._requested else None
+        if model is not None and len(model):
+            self._tracks[-1, FADE] = 0.0 if self._models[NEW, BOXES] else 1.0
+            self._models[OLD] = self._models[NEW]
+            self._models[NEW, : len(model)] = model
+        self.background.request(self._block.ravel())
+        self._requested, self._room = True, len(self._block)
+
+
+@compiled
+def _steps(
+    rows: Array, sums: Array, tracks: Array, models: Array, block: Array, outputs: Array, value: Array, spread: Array
+) -> None:
+    for row in range(len(rows)):
+        _step(rows[row], sums, tracks, models, block, outputs)
+        for horizon in range(value.shape[1]):
+            value[row, horizon] = outputs[VALUE, horizon]
+            spread[row, horizon] = outputs[SPREAD, horizon]
+
+
+@compiled
+def _step(sample: Array, sums: Array, tracks: Array, models: Array, block: Array, outputs: Array) -> None:
+    clock, new, old, boxes = tracks[-1], models[NEW], models[OLD], models[SCRATCH]
+    count, horizons, mask = int(clock[COUNT]), outputs.shape[1], sums.shape[1] - 1
+    row = block[count % len(block)]
+    for channel in range(len(sample)):
+        track = tracks[channel]
+        if not _accept(sample[channel], track, clock[DECAY], count) and track[MISSED] <= new[PATIENCE_STEPS]:
+            _fill_boxes(new, sums, count - 1, boxes)
+            reach = track[HIGH] - track[LOW]
+            guess = _weigh(new, horizons, horizons + channel, boxes)
+            guess = min(max(guess, track[LAST] - track[PEAK_STEP]), track[LAST] + track[PEAK_STEP])
+            track[LAST] = min(max(guess, track[LOW] - reach / 4), track[HIGH] + reach / 4)
+        row[channel] = track[LAST]
+        sums[channel, count & mask] = sums[channel, (count - 1) & mask] + track[LAST]
+    track = tracks[0]
+    row[-1] = track[MISSED] > 0
+    clock[COUNT] += 1
+    if new[BOXES] == 0:
+        return
+
+    share = 1.0
+    if clock[FADE] < 1:
+        clock[FADE] = min(1.0, clock[FADE] + 1 / new[FADE_STEPS])
+        share = clock[FADE] ** 2 * (3 - 2 * clock[FADE])
+        _fill_boxes(old, sums, count, boxes)
+        for horizon in range(horizons):
+            outputs[OLD_VALUE, horizon] = _weigh(old, horizons, horizon, boxes)
+    _fill_boxes(new, sums, count, boxes)
+    for horizon in range(horizons):
+        value = _weigh(new, horizons, horizon, boxes)
+        if share < 1:
+            value = share * value + (1 - share) * outputs[OLD_VALUE, horizon]
+        # Whatever the weights, the deck will not move much faster or farther than it has of late.
+        reach = min(3 * track[PEAK_STEP] * (outputs[STEPS, horizon] + 1), 2 * (track[HIGH] - track[LOW]))
+        value = track[ORIGIN] + min(max(value, track[LAST] - reach), track[LAST] + reach)
+        blind = track[MISSED] > new[PATIENCE_STEPS]
+        outputs[VALUE, horizon] = np.nan if blind else value
+        outputs[SPREAD, horizon] = np.nan if blind else new[HEADER + 3 * int(new[BOXES]) + horizon]
+
+
+@compiled
+def _accept(reading: float, track: Array, decay: float, count: int) -> bool:
+    """Take a reading into its channel's track, unless it is missing or a spike."""
+    if math.isnan(track[ORIGIN]) and abs(reading) < 1e30:
+        track[ORIGIN] = reading
+    value = reading - track[ORIGIN]
+    step = abs(value - track[LAST])
+    spike = count > 10 and 0 < SPIKE_FACTOR * track[PEAK_STEP] < step and track[MISSED] < SPIKE_SAMPLES
+    if spike or not step < 1e30:
+        track[MISSED] += 1
+        return False
+    track[PEAK_STEP] = max(step / (track[MISSED] + 1), track[PEAK_STEP] * (1 - decay))
+    track[HIGH] = max(value, track[HIGH] + decay * (value - track[HIGH]))
+    track[LOW] = min(value, track[LOW] + decay * (value - track[LOW]))
+    track[LAST], track[MISSED] = value, 0
+    return True
+
+
+@compiled
+def _fill_boxes(model: Array, sums: Array, newest: int, boxes: Array) -> None:
+    mask = sums.shape[1] - 1
+    for box in range(int(model[BOXES])):
+        at = HEADER + 3 * box
+        channel, near, far = int(model[at]), int(model[at + 1]), int(model[at + 2])
+        boxes[box] = (sums[channel, (newest - near) & mask] - sums[channel, (newest - far) & mask]) / (far - near)
+
+
+@compiled
+def _weigh(model: Array, horizons: int, row: int, boxes: Array) -> float:
+    size = int(model[BOXES])
+    start = HEADER + 3 * size + horizons + row * (size + 1)
+    weights = model[start : start + size + 1]
+    even, odd = weights[size], 0.0  # two sums halve the wait for each addition
+    for box in range(0, size - 1, 2):
+        even += weights[box] * boxes[box]
+        odd += weights[box + 1] * boxes[box + 1]
+    if size % 2:
+        even += weights[size - 1] * boxes[size - 1]
+    return float(even + odd)

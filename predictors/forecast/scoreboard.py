@@ -1,0 +1,76 @@
+"""Scores forecasts once their time has come, to weigh rival models and to calibrate intervals."""
+
+import numpy as np
+
+from predictors.forecast.history import STENCIL, History, split_steps
+from predictors.numerics import Array
+
+COVERAGE = 0.9
+GAUSSIAN_WIDTH = 1.645
+SCORE_PERIODS = 60.0  # how long a model's errors count against it
+SHARPNESS = 20.0  # a model whose mean square error is 5 % higher gets 1/e of the weight
+SPREAD_PERIODS = 15.0
+CALIBRATION_GAIN = 0.03  # per period
+RELATIVE = 1
+
+
+class Scoreboard:
+    """Its last horizon is the layout's own step, which is scored soonest and stands in for those not yet scored."""
+
+    def __init__(self, horizon_steps: Array, models: int) -> None:
+        self._whole, self._stencils = split_steps(horizon_steps)
+        horizons = len(horizon_steps)
+        self._times = np.zeros(0, int)
+        self._issued = np.zeros((0, models + 2, horizons))  # by each model, by their blend, and the blend's spread
+        self._scored_to = 0
+        self._losses = np.zeros((models, horizons + 1))
+        self._square, self._evidence, self._log_width = np.zeros((3, horizons))
+
+    def issue(self, times: np.ndarray, forecasts: Array, spread: Array) -> None:
+        """Note forecasts by (time, model then blend, horizon)."""
+        rows = np.concatenate([forecasts, np.broadcast_to(spread, (len(times), 1, len(spread)))], axis=1)
+        self._times, self._issued = np.r_[self._times, times], np.concatenate([self._issued, rows])
+
+    def score_step(self, errors: Array, periods: float) -> None:
+        """Take one-step errors by (time, model) that cover so many wave periods."""
+        self._add_losses(np.mean(errors**2, axis=0)[:, None], np.array([periods]), slice(-1, None))
+
+    def score(self, history: History, stride: int, period: float) -> None:
+        """Score all that has come due."""
+        due_at = self._times[:, None] + self._whole + STENCIL[-1]
+        due = (due_at >= self._scored_to) & (due_at < history.count)
+        due &= history.missing(self._times[:, None], -self._whole - 1, 1 - self._whole) < 0.75
+        rows = due.any(axis=1)
+        issued, due = self._issued[rows], due[rows]
+        errors = issued[:, :-1] - history.ahead(self._times[rows], self._whole, self._stencils)[:, None]
+        counts = due.sum(axis=0)
+        periods = counts * stride / period
+        squares = np.einsum("tmh,th->mh", errors**2, due / np.maximum(counts, 1))
+        self._add_losses(squares[:-1], periods, slice(-1))
+
+        self._evidence = self._evidence * np.exp(-periods / SPREAD_PERIODS) + periods
+        self._square += (squares[-1] - self._square) * periods / np.maximum(self._evidence, 1e-9)
+        missed = np.sum(due & (np.abs(errors[:, -1]) > issued[:, -1]), axis=0) * stride / period
+        gain = CALIBRATION_GAIN / np.maximum(1, self._whole / period / 4)  # late feedback must be gentle
+        self._log_width = np.clip(self._log_width + gain * (missed - (1 - COVERAGE) * periods), -0.7, 0.7)
+
+        waiting = due_at.max(axis=1) >= history.count
+        self._times, self._issued, self._scored_to = self._times[waiting], self._issued[waiting], history.count
+
+    def shares(self, sound: np.ndarray) -> Array:
+        """The weight of each sound model, by (model, horizon)."""
+        losses = np.where(sound, self._losses + 0.02 * self._losses[:, -1:] + 1e-9, np.inf)
+        shares: Array = (losses.min(axis=0, initial=1e100) / losses) ** SHARPNESS
+        return shares / np.maximum(shares.sum(axis=0), 1.0)
+
+    def spread(self, deviation: float) -> Array:
+        """Half the width of the interval. Until a horizon has been scored, that of the motion itself."""
+        rms = np.where(self._evidence > 0, np.sqrt(self._square), deviation)
+        spread: Array = GAUSSIAN_WIDTH * np.exp(self._log_width) * rms
+        return spread
+
+    def _add_losses(self, squares: Array, periods: Array, horizons: slice) -> None:
+        # Relative losses keep one rough spell from outweighing all that follows it.
+        typical = (squares.min(axis=0) + np.median(squares, axis=0)) / 2
+        relative = np.minimum(squares / (typical + 1e-100), 30.0) if RELATIVE else squares
+        self._losses[:, horizons] = self._losses[:, horizons] * np.exp(-periods / SCORE_PERIODS) + relative * periods
