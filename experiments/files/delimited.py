@@ -22,8 +22,6 @@ def head_lines(file: TextIO) -> list[str]:
     lines = list(islice(iter(lambda: file.readline(MOST_LINE_CHARACTERS), ""), HEAD_LINES))
     if any(len(line) == MOST_LINE_CHARACTERS for line in lines):
         raise ValueError(f"a line may hold {MOST_LINE_CHARACTERS:,} characters at most; give each sample a row")
-    if "\0" in "".join(lines[:3]):
-        raise ValueError("this is not UTF-8 text; save it as CSV UTF-8, .xlsx, .parquet or .mat")
     return lines
 
 
@@ -72,12 +70,16 @@ class _Cells:
             )
 
 
-def _blocks(file: TextIO, top: list[str], separator: str) -> Iterator[bytes]:
-    text = "".join(top) + file.read(BLOCK_CHARACTERS)
+def _blocks(file: TextIO, top: list[str], layout: Layout, notes: list[str]) -> Iterator[bytes]:
+    text = "".join(top[layout.start :]) + file.read(BLOCK_CHARACTERS)
     while text:
         text += file.readline(MOST_LINE_CHARACTERS)
-        if separator == " ":
-            text = "".join(" ".join(line.split()) + "\n" for line in text.splitlines())
+        if layout.separator == " ":
+            text = "\n".join(" ".join(line.split()) for line in text.split("\n"))
+        last = text[text.rfind("\n") + 1 :]
+        if last.strip() and last.count(layout.separator) + 1 < min(map(len, layout.rows[:5])):
+            notes.append("the last row is cut short and was left out")
+            text = text.removesuffix(last)
         yield text.encode()
         text = file.read(BLOCK_CHARACTERS)
 
@@ -113,6 +115,8 @@ def _too_many_fields(row: int, layout: Layout) -> ValueError:
 
 def read_delimited(file: TextIO, top: list[str], options: ReadOptions, separator: str | None = None) -> Table:
     """`top` holds the lines that have been read from `file` already."""
+    if "\0" in "".join(top[:3]):
+        raise ValueError("this is not UTF-8 text; save it as CSV UTF-8, .xlsx, .parquet or .mat")
     layout = find_layout(top, separator)
     width, row = layout.width, layout.start + 1
     if layout.names and any(layout.cells(i) and not layout.holds_text(i) for i in range(len(layout.names), width)):
@@ -125,8 +129,9 @@ def read_delimited(file: TextIO, top: list[str], options: ReadOptions, separator
     types = [pl.Float64 if index in numeric else pl.String for index in range(width + 1)]
     numbers: dict[int, list[Array]] = {index: [] for index in numeric}
     texts: dict[int, list[pl.Series]] = {index: [] for index in stamps}
+    notes: list[str] = []
     cells = _Cells(layout.separator, options.decimal)
-    for block in _blocks(file, top[layout.start :], layout.separator):
+    for block in _blocks(file, top, layout, notes):
         try:
             frame = None if options.decimal == "comma" else _parse(block, layout.separator, types)
         except pl.exceptions.ComputeError:
@@ -151,4 +156,4 @@ def read_delimited(file: TextIO, top: list[str], options: ReadOptions, separator
         else:
             columns[index].values = pl.concat(texts[index]) if index in texts else pl.Series(dtype=pl.Null)
     note = f"a table with {SEPARATORS[layout.separator]}" + (" and decimal commas" if "," in cells.examples else "")
-    return Table(columns, [f"{note}; the data start in row {layout.start + 1}"], layout.start + 1)
+    return Table(columns, [f"{note}; the data start in row {layout.start + 1}", *notes], layout.start + 1)

@@ -16,6 +16,7 @@ Mask = NDArray[np.bool_]
 ORDER = 16
 REJECT_SIGMAS = 8.0  # the residuals of clean records reach 4 to 5 σ
 READMIT_SIGMAS = 3.5
+SHOCK_SIGMAS = 10.0  # of the signal itself
 ROUNDS = 6
 MOST_WINDOWS = 20_000
 SCALE_SAMPLES = 100
@@ -27,15 +28,15 @@ def _sigma(values: Array) -> float:
     return float(np.quantile(np.abs(values), 0.8)) / 1.2816
 
 
-def _noise_floor(signal: Array) -> float:
+def _usual_step(signal: Array) -> float:
     steps = np.abs(np.diff(signal))
     steps = steps[steps > 0]
-    return NOISE_FLOOR * _sigma(steps) if len(steps) else 1.0
+    return _sigma(steps) if len(steps) else 1.0
 
 
 def fit(signal: Array) -> Array:
     """Weights of the last samples, oldest first, by least squares that leave out the worst rows."""
-    floor, absent = _noise_floor(signal), np.concatenate([[0], np.cumsum(np.isnan(signal))])
+    floor, absent = NOISE_FLOOR * _usual_step(signal), np.concatenate([[0], np.cumsum(np.isnan(signal))])
     for order in (ORDER, ORDER // 2, ORDER // 4, 2):
         whole = np.flatnonzero(absent[order + 1 :] == absent[: -order - 1])
         if len(whole) >= 8 * order:
@@ -43,8 +44,7 @@ def fit(signal: Array) -> Array:
     else:
         return np.array([-0.81, 1.8])  # too short to learn from: carry on smoothly, and fade
     rows = sliding_window_view(signal, order + 1)[whole[:: len(whole) // MOST_WINDOWS + 1]]
-    roughness = np.abs(np.diff(rows, 2)).max(axis=1)
-    kept = roughness <= 5 * np.median(roughness) + floor
+    kept = np.ones(len(rows), bool)
     for _ in range(2):
         past = np.vstack([rows[kept, :-1], floor * np.sqrt(kept.sum()) * np.eye(order)])
         weights = np.linalg.lstsq(past, np.concatenate([rows[kept, -1], np.zeros(order)]))[0]
@@ -53,29 +53,46 @@ def fit(signal: Array) -> Array:
     return weights
 
 
-def _scales(signal: Array, weights: Array, resolution: float) -> Array:
-    """The residuals' σ at each sample: that of the record, or more where the motion is rougher."""
-    residuals = np.convolve(signal, np.append(1, -weights[::-1]), "same")
-    known = np.flatnonzero(~np.isnan(residuals))
-    least = max(_noise_floor(signal), resolution / 2)
-    if len(known) < 8:
-        return np.full(len(signal), np.inf)
-    sizes = np.abs(residuals[known])
+def _local_sigma(values: Array) -> Array:
+    """The σ of the whole, or more where it is rougher; infinite if too few values are known."""
+    if len(known := np.flatnonzero(~np.isnan(values))) < 8:
+        return np.full(len(values), np.inf)
+    sizes = np.abs(values[known])
     blocks = np.resize(sizes, (len(sizes) // SCALE_SAMPLES + 1, SCALE_SAMPLES))
     blocks[-1] = np.resize(sizes[-SCALE_SAMPLES:], SCALE_SAMPLES)
-    local = sliding_window_view(np.pad(np.quantile(blocks, 0.75, axis=1) / 1.1503, 1, "edge"), 3).max(axis=1)
-    scales = np.maximum(local, max(_sigma(sizes), least))
-    return np.interp(np.arange(len(signal)), known, scales[np.arange(len(known)) // SCALE_SAMPLES])
+    local = sliding_window_view(np.pad(np.median(blocks, axis=1), 1, "edge"), 3).max(axis=1)
+    sigmas = np.maximum(local, np.median(sizes)) / 0.6745
+    return np.interp(np.arange(len(values)), known, sigmas[np.arange(len(known)) // SCALE_SAMPLES])
+
+
+def _calm(signal: Array, resolution: float) -> Array:
+    """Without its sharpest bends. One spike spoils as many residuals as the order, and would hide the next."""
+    bends = np.pad(np.diff(signal, 2), 1, "edge")
+    return np.where(np.abs(bends) > 4.5 * np.maximum(_local_sigma(bends), resolution), np.nan, signal)
+
+
+def _agreed(forward: Mask, backward: Mask, signal: Array, least: float) -> Mask:
+    """A spike looks wrong from both sides. At a step or an end, blame the side that needs the shorter repair."""
+    both, known = forward & backward, ~np.isnan(signal)
+    near = np.convolve(forward | backward, np.ones(ORDER + 1), "same") > 0
+    patch = np.cumsum(np.diff(near, prepend=False) & near)
+    kinks = np.zeros(len(signal), bool)
+    kinks[known] = np.pad(np.abs(np.diff(signal[known], 2)) > 1.5 * least, 1)
+    shared, ahead, behind, kinked = (np.bincount(patch, mask) for mask in (both, forward, backward, kinks & near))
+    use_forward = (behind == 0) | ((ahead > 0) & (ahead <= behind))
+    one_sided = np.where(use_forward[patch], forward, backward)
+    return np.asarray(np.where((shared > 0)[patch], both, one_sided) & (kinked > 0)[patch])
 
 
 @compiled
-def _rejected(signal: Array, weights: Array, scales: Array, spread: float) -> Mask:
+def _rejected(signal: Array, weights: Array, scales: Array, spread: float, least: float) -> Mask:
     order = len(weights)
     rejected = np.zeros(len(signal), np.bool_)
     state, cross, covariance = np.zeros(order + 1), np.zeros(order + 1), np.zeros((order + 1, order + 1))
     for i in range(order):
         covariance[i, i] = spread**2
     doubtful, rejecting = order, False  # the covariance is zero once `order` samples in a row were believed
+    largest = slack = 0.0
     for n in range(len(signal)):
         expected, variance = 0.0, scales[n] ** 2
         for i in range(order):
@@ -87,7 +104,19 @@ def _rejected(signal: Array, weights: Array, scales: Array, spread: float) -> Ma
         variance = max(variance, scales[n] ** 2)
         miss = signal[n] - expected
         if miss == miss:
-            rejected[n] = rejecting = miss**2 > (READMIT_SIGMAS if rejecting else REJECT_SIGMAS) ** 2 * variance
+            jolt = miss
+            if doubtful and n >= order:
+                jolt = signal[n]
+                for i in range(order):
+                    jolt -= weights[i] * signal[n - order + i]
+            # Only a break in the record itself can be an outlier, and a small break excuses no long rejection.
+            if not rejecting:
+                largest = abs(jolt if jolt == jolt else miss)
+            elif abs(jolt) > largest:
+                largest = abs(jolt)
+            slack = slack + least / 10 if rejecting else 0.0  # even a perfect sine's model gives way in time
+            limit = (READMIT_SIGMAS if rejecting else REJECT_SIGMAS) * np.sqrt(variance) + slack
+            rejected[n] = rejecting = min(abs(miss), largest) > limit and largest > least
         believed = miss == miss and not rejecting
         if not believed:
             doubtful = order
@@ -106,21 +135,32 @@ def _rejected(signal: Array, weights: Array, scales: Array, spread: float) -> Ma
     return rejected
 
 
-def find_outliers(signal: Array, resolution: float) -> Mask:
-    """`signal` has no trend, and NaN in its gaps. `resolution` is the step to which it was rounded."""
+def least_break(signal: Array, has_shocks: bool) -> float:
+    """What the motion itself does from one sample to the next is no jump, however unexpected."""
+    departures = signal[~np.isnan(signal)] - np.nanmedian(signal)
+    if has_shocks:
+        return SHOCK_SIGMAS * float(np.quantile(np.abs(departures), 0.95)) / 1.96
+    step = _usual_step(signal)
+    return float(np.clip(_sigma(departures) / 4, step, 3 * step))
+
+
+def find_outliers(signal: Array, resolution: float, least: float) -> Mask:
+    """`signal` has no trend, NaN in its gaps, and was rounded to `resolution`. Breaks below `least` are let pass."""
     outliers = np.zeros(len(signal), bool)
+    if len(signal) <= 2 * ORDER:
+        return outliers
     spread = 10 * float(np.nanmax(np.abs(signal)))
     for _ in range(ROUNDS):
         rest = np.where(outliers, np.nan, signal)
-        weights = fit(rest)
-        scales = _scales(rest, weights, resolution)
+        calm = _calm(rest, resolution)
+        weights = fit(calm)
+        scales = _local_sigma(np.convolve(calm, np.append(1, -weights[::-1]), "same"))
+        scales = np.maximum(scales, max(NOISE_FLOOR * _usual_step(calm), resolution / 2))
         if np.isinf(scales[0]):
             break
-        forward = _rejected(rest, weights, scales, spread)
-        backward = _rejected(rest[::-1].copy(), weights, scales[::-1].copy(), spread)[::-1]
-        # A spike looks wrong from both sides. What is left once the spikes are out are steps and the record's ends.
-        found = forward & backward if (forward & backward).any() else forward | backward
-        if not found.any():
+        forward = _rejected(rest, weights, scales, spread, least)
+        backward = _rejected(rest[::-1].copy(), weights, scales[::-1].copy(), spread, least)[::-1]
+        if not (found := _agreed(forward, backward, rest, least)).any():
             break
         outliers |= found
     return outliers

@@ -1,9 +1,11 @@
 """The one reader of motion files, IMU files, logs and run records."""
 
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
+from experiments.files import buoys, containers, logs
 from experiments.files.delimited import head_lines, read_delimited
 from experiments.files.meaning import clean_columns
 from experiments.files.options import OpenQuestion, ReadOptions
@@ -11,6 +13,7 @@ from experiments.files.samples import Samples, Table
 from experiments.files.timeline import describe_times
 
 MOST_BYTES = 8_000_000_000
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
 def _table(path: Path, options: ReadOptions) -> Table:
@@ -18,15 +21,29 @@ def _table(path: Path, options: ReadOptions) -> Table:
         raise ValueError("there is no such file; check the path")
     if path.stat().st_size > MOST_BYTES:
         raise ValueError(f"a file may hold {MOST_BYTES / 1e9:g} GB at most; split it")
+    suffix = path.suffix.lower()
+    if suffix in WORKBOOK_SUFFIXES:
+        return containers.read_workbook(path, options)
+    if suffix in (".parquet", ".pq"):
+        return containers.read_parquet(path)
+    if suffix == ".mat":
+        return containers.read_matlab(path, options)
+    with path.open("rb") as binary:
+        if logs.is_em3000(binary.read(100)):
+            return logs.read_em3000(path.read_bytes(), options)
     with path.open(encoding="utf-8-sig", errors="replace") as file:
-        return read_delimited(file, head_lines(file), options)
+        top = head_lines(file)
+        if logs.is_log(top):
+            return logs.read_log(chain(top, file), top, options)
+        table = read_delimited(file, top, options)
+    return buoys.name_datawell(table, options) if buoys.is_datawell(suffix, top) else table
 
 
 def read_samples(path: Path | str, options: ReadOptions | None = None) -> Samples:
     """A row per sample, in clean names, units and signs. Cutting off the file's end changes no earlier row."""
     path, options = Path(path), options or ReadOptions()
     try:
-        table = _table(path, options)
+        table = buoys.name_spotter(_table(path, options))
         columns = clean_columns(table, options)
         if len(columns["time_s"]) < 2:
             raise ValueError("it holds fewer than two samples; check the export")

@@ -1,14 +1,18 @@
 """Makes a record fit to play: an even grid, no gaps and no outliers. This looks ahead, so it is not causal."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from experiments.files.quantities import QUANTITIES
 from experiments.files.samples import GAP_STEPS, Array, Samples, usual_step_s
 
 TREND_S = 60.0
+SWING_RATIO = 6  # to the 95th percentile; a stationary sea stays below 3
 MOST_BRIDGED = 2_000_000  # samples of one column
 _MODELLED = {quantity.clean_name for quantity in QUANTITIES.values() if quantity.kind != "speed"}
+# Knocks on an IMU and breaking crests are real, and no autoregression expects them.
+_WITH_SHOCKS = {"wave_m", *(q.clean_name for q in QUANTITIES.values() if q.kind in ("acceleration", "gyro"))}
 
 
 def _slots(time_s: Array) -> NDArray[np.int64]:
@@ -27,22 +31,24 @@ def _trend(values: Array, slots: NDArray[np.int64], span: int) -> Array:
     """A smooth curve through medians of `span` samples, at every slot."""
     pieces = np.array_split(np.arange(len(values)), max(1, len(values) // span))
     centres, medians = np.transpose([(slots[piece].mean(), np.median(values[piece])) for piece in pieces])
+    medians = np.median(sliding_window_view(np.pad(medians, 3, "edge"), 7), axis=1)
     summed = np.cumsum(
         np.interp(np.arange(-(span // 2) - 1, slots[-1] + span - span // 2), centres, medians - medians[0])
     )
     return np.asarray(medians[0] + (summed[span:] - summed[:-span]) / span)
 
 
-def _mended(values: Array, time_s: Array) -> tuple[Array, Array, int]:
+def _mended(values: Array, time_s: Array, has_shocks: bool) -> tuple[Array, Array, int]:
     """The signal and its times, with a sample in every slot, and the number of outliers."""
-    from experiments.files.outliers import bridge, find_outliers
+    from experiments.files.outliers import bridge, find_outliers, least_break
 
     slots = _slots(time_s)
     signal = np.full(slots[-1] + 1, np.nan)
     signal[slots] = values
     trend = _trend(values, slots, max(50, round(TREND_S / usual_step_s(time_s))))
     levels = np.diff(np.unique(values[:100_000]))
-    outliers = find_outliers(signal - trend, float(np.median(levels)) if len(levels) > 1 else 0.0)
+    resolution = float(np.median(levels)) if len(levels) > 1 else 0.0
+    outliers = find_outliers(signal - trend, resolution, least_break(signal, has_shocks))
     signal[outliers] = np.nan
     if np.isnan(signal).any():
         signal = np.where(np.isnan(signal), bridge(signal - trend) + trend, signal)
@@ -61,7 +67,7 @@ def _on_grid(signal: Array, time_s: Array, grid_s: Array) -> Array:
     spline = CubicSpline(time_s, signal)
     resampled = spline(inside) + spline(inside, 1) * coast_s * np.tanh((grid_s - inside) / coast_s)
     # If the signal is smoother without its stamps, the jitter was the logger's and the samples were even.
-    if offset < 1 and np.abs(np.diff(signal, 2)).sum() <= np.abs(np.diff(resampled, 2)).sum():
+    if offset < 1 and np.abs(np.diff(signal, 2)).sum() <= 1.05 * np.abs(np.diff(resampled, 2)).sum():
         return signal
     return np.asarray(resampled)
 
@@ -72,7 +78,7 @@ def _repaired(name: str, values: Array, time_s: Array, grid_s: Array) -> tuple[A
     if name not in _MODELLED or len(values) < 3 or np.ptp(values) == 0:
         return np.interp(grid_s, time_s, values), 0
     unwrapped = np.unwrap(values, period=360) if name == "yaw_deg" else values
-    signal, slot_s, outliers = _mended(unwrapped, time_s)
+    signal, slot_s, outliers = _mended(unwrapped, time_s, name in _WITH_SHOCKS)
     signal = _on_grid(signal, slot_s, grid_s)
     if np.array_equal(signal, unwrapped):
         return values, 0
@@ -80,6 +86,19 @@ def _repaired(name: str, values: Array, time_s: Array, grid_s: Array) -> tuple[A
         lowest = 0 if np.median(values) > 180 or np.quantile(values, 0.01) >= 0 else -180
         signal = signal - 360 * np.floor((signal - lowest) / 360)
     return signal, outliers
+
+
+def _swings(name: str, values: Array, time_s: Array) -> list[str]:
+    """A smooth excursion may be a buoy's filter ringing or a decay test, so it is the user's to judge."""
+    if name not in ("heave_m", "roll_deg", "pitch_deg"):
+        return []
+    sizes = np.abs(values - np.median(values))
+    if not 0 < SWING_RATIO * np.quantile(sizes, 0.95) < sizes.max():
+        return []
+    peak = sizes.argmax()
+    return [
+        f"{name} swings to {values[peak]:.3g} at {time_s[peak]:.6g} s, far beyond the rest but smoothly, so it stays"
+    ]
 
 
 def repair(samples: Samples) -> Samples:
@@ -97,6 +116,7 @@ def repair(samples: Samples) -> Samples:
             columns[name], outliers = _repaired(name, values, time_s, grid_s)
             notes += [f"outliers repaired in {name}: {outliers:,}"] * bool(outliers)
             notes += [f"empty cells filled in {name}: {empty:,}"] * bool(empty)
+            notes += _swings(name, columns[name], grid_s)
     except ValueError as error:
         raise ValueError(f"{samples.path}: {error}") from error
     if len(grid_s) > len(time_s):

@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from experiments.files.quantities import QUANTITIES
 from platform_driver.settings import nearest
+
+if TYPE_CHECKING:
+    import polars as pl
 
 Array = NDArray[np.float64]
 MOST_COLUMNS = 1_000
@@ -58,7 +61,7 @@ class Samples:
 @dataclass
 class Column:
     name: str
-    values: Array | pl.Series  # a Series holds dates or times of day, as text or as such
+    values: "Array | pl.Series"  # a Series holds dates or times of day, as text or as such
     unit: str = ""  # from a row of units
     flaw: str = ""  # the first cell that is no number, which matters only if the column does
 

@@ -1,0 +1,135 @@
+"""Workbooks, Parquet files and MATLAB files."""
+
+import csv
+import warnings
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from math import prod
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from experiments.files.delimited import head_lines, read_delimited
+from experiments.files.layout import HEAD_LINES, is_stamp
+from experiments.files.options import OpenQuestion, ReadOptions
+from experiments.files.quantities import recognise
+from experiments.files.samples import MOST_VALUES, Array, Column, Table, check_size
+from platform_driver.settings import nearest
+
+MOST_WORKBOOK_BYTES = 200_000_000
+MOST_STRUCT_DEPTH = 8
+
+
+def _chosen(wanted: str, names: list[str]) -> str:
+    for name in names:
+        if name.strip().lower() == wanted.strip().lower():
+            return name
+    raise OpenQuestion(f"sheet: it has no {wanted}; {nearest(wanted, names)}")
+
+
+def _likeliest_sheet(book: Any) -> str:
+    """The only one that is filled, or the only one that names known quantities."""
+    known = {}
+    for name in book.sheet_names:
+        if (sheet := book.get_sheet_by_name(name)).height:
+            rows = islice(sheet.iter_rows(), HEAD_LINES)
+            known[name] = any(sum(bool(recognise(c)) for c in row if isinstance(c, str)) > 1 for row in rows)
+    if not known:
+        raise ValueError("its sheets are empty; check the export")
+    if len(names := [name for name in known if known[name]] or list(known)) > 1:
+        raise OpenQuestion(f"it has the sheets {', '.join(names)}; set sheet to one")
+    return str(names[0])
+
+
+def read_workbook(path: Path, options: ReadOptions) -> Table:
+    """A sheet has titles, units and numbers typed as text just as a CSV file has, so it is read as one."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    if path.stat().st_size > MOST_WORKBOOK_BYTES:
+        raise ValueError(f"a workbook may hold {MOST_WORKBOOK_BYTES / 1e6:g} MB at most; save the sheet as CSV")
+    with TemporaryFile("w+", encoding="utf-8") as text:
+        try:
+            with CalamineWorkbook.from_object(path) as book:
+                name = _chosen(options.sheet, book.sheet_names) if options.sheet else _likeliest_sheet(book)
+                rows = book.get_sheet_by_name(name).iter_rows()
+                csv.writer(text, delimiter="\t", lineterminator="\n").writerows(
+                    [" ".join(cell.split()) if isinstance(cell, str) else cell for cell in row] for row in rows
+                )
+        except CalamineError as error:
+            raise ValueError(f"it cannot be read as a workbook ({error}); save it again as .xlsx") from None
+        text.seek(0)
+        table = read_delimited(text, head_lines(text), options, "\t")
+    table.notes[0] = f"sheet {name}; the data start in row {table.first_row}"
+    return table
+
+
+def _parquet_column(series: pl.Series) -> Column:
+    if series.dtype.is_numeric() or series.dtype == pl.Boolean:
+        return Column(series.name, series.cast(pl.Float64).to_numpy(writable=True))
+    if series.dtype == pl.Duration:
+        return Column(series.name, series.dt.total_nanoseconds().to_numpy() / 1e9, "s")
+    if series.dtype == pl.Time:
+        return Column(series.name, series.dt.to_string("%H:%M:%S%.f"))
+    if series.dtype.is_temporal() or (series.dtype == pl.String and any(map(is_stamp, series.drop_nulls()[:1]))):
+        return Column(series.name, series)
+    if series.dtype == pl.String:
+        with suppress(pl.exceptions.InvalidOperationError):
+            return _parquet_column(series.cast(pl.Float64))
+    return Column(series.name, pl.Series(dtype=pl.Null))
+
+
+def read_parquet(path: Path) -> Table:
+    try:
+        frame = pl.scan_parquet(path.resolve(), glob=False)
+        width = len(frame.collect_schema())
+        check_size(frame.select(pl.len()).collect().item(), width)
+        columns = [_parquet_column(frame.select(pl.nth(index)).collect().to_series()) for index in range(width)]
+    except pl.exceptions.PolarsError as error:
+        raise ValueError(f"it cannot be read as Parquet ({str(error).splitlines()[0]}); export it again") from None
+    return Table(columns, ["a Parquet file"])
+
+
+def _vectors(name: str, value: Any, depth: int = 0) -> Iterator[tuple[str, Array]]:
+    """Fields of structs go by their own names, and a matrix's columns by its name and their number."""
+    if isinstance(value, dict) and depth < MOST_STRUCT_DEPTH:
+        for field, inner in value.items():
+            yield from _vectors(field, inner, depth + 1)
+    elif isinstance(value, np.ndarray) and value.dtype.kind in "fiub" and value.size > 1:
+        if value.ndim == 1:
+            yield name, value.astype(np.float64)
+        elif value.ndim == 2:
+            check_size(max(value.shape), min(value.shape))
+            for index, vector in enumerate(value.T if len(value) >= len(value.T) else value, 1):
+                yield f"{name} {index}", vector.astype(np.float64)
+
+
+def read_matlab(path: Path, options: ReadOptions) -> Table:
+    from scipy.io.matlab import MatReadError, loadmat, whosmat
+
+    remedy = "save plain vectors or a struct of them with save(..., '-v7'), or use writetable to make a CSV file"
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            shapes = {name: shape for name, shape, _ in whosmat(path)}
+            small = sum(map(prod, shapes.values())) <= MOST_VALUES
+            variables = loadmat(path, simplify_cells=True) if small else {}
+    except (MatReadError, NotImplementedError, OSError, IndexError, TypeError, ValueError, zlib.error):
+        raise ValueError(f"it is no MATLAB file of version 7 or older, or it holds objects; {remedy}") from None
+    check_size(sum(map(prod, shapes.values())), 1)
+    names = [name for name in variables if not name.startswith("__")]
+    names = [_chosen(options.sheet, names)] if options.sheet else names
+    if not (vectors := [vector for name in names for vector in _vectors(name, variables[name])]):
+        raise ValueError(f"it holds no vectors of numbers; {remedy}")
+    lengths = {len(values) for name, values in vectors if recognise(name) or name in options.columns.values()}
+    if len(lengths) > 1:
+        raise OpenQuestion(f"its vectors differ in length; save one record, or set sheet to one of {', '.join(names)}")
+    length = max(lengths or {len(values) for _, values in vectors})
+    check_size(length, len(vectors))
+    others = [f"{name} has another length and was left out" for name, values in vectors if len(values) != length]
+    return Table(
+        [Column(name, values) for name, values in vectors if len(values) == length], ["a MATLAB file", *others]
+    )
