@@ -134,8 +134,9 @@ class OsElm(Predictor):
         return spreads
 
     def hidden_outputs(self, rows: Array) -> Array:
-        """What the nodes make of `history` rows of samples."""
-        outputs: Array = np.tanh(((rows - self._offset) / self._scale).ravel() @ self._input_weights + self._biases)
+        """What the nodes make of (history, channels) samples, or of a stack of those."""
+        inputs = ((rows - self._offset) / self._scale).reshape(*rows.shape[:-2], -1)
+        outputs: Array = np.tanh(inputs @ self._input_weights + self._biases)
         return outputs
 
     def _example(self, rows: Array) -> tuple[Array, Array]:

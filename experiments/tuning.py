@@ -1,0 +1,158 @@
+"""The genetic search of Liu and others 2016, for any predictor's settings, validated forward in time."""
+
+import math
+import random
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from deap import algorithms, base, tools
+
+from predictors.forecast import Range, Task, make_predictor, predictor_class
+from predictors.numerics import Array
+
+BITS = 8  # of each setting
+CROSSOVER = 0.75
+MUTATION = 0.05  # of each bit
+SHARES = (0.5, 0.8)  # of the record: where validation starts, and where the stretch that selection never sees starts
+FEWEST_SCORED = 20
+
+Values = dict[str, Any]
+
+
+class Score(NamedTuple):
+    """RMS error over RMS motion, all horizons together. Its square is the error's squared mean plus its variance."""
+
+    validation: float
+    held_out: float
+    refusal: str = ""  # why the predictor would not run with these settings
+
+
+@dataclass(frozen=True)
+class Tuning:
+    settings: Values  # the best found, with the fixed ones; only those if the defaults won
+    score: Score
+    untuned: Score
+    by_generation: list[float]  # the best validation error so far, from the first, random generation on
+    tried: list[tuple[Values, Score]]
+
+
+@dataclass(frozen=True)
+class ForwardValidation:
+    """Scores settings: the predictor is fitted to the first half, then runs over the whole record in order.
+
+    It can be sent to another process. A missing forecast counts as the first half's mean, so that a long warm-up
+    cannot skip the hard stretches.
+    """
+
+    spec: str
+    task: Task
+    samples: Array = field(repr=False)
+    targets: Array | None = field(default=None, repr=False)
+
+    def __call__(self, settings: Values) -> Score:
+        count, ahead = len(self.samples), math.ceil(self.task.steps.max())
+        start, split = (round(share * count) for share in SHARES)
+        stretches = np.arange(start, split - ahead), np.arange(split, count - ahead)
+        if len(stretches[1]) < FEWEST_SCORED:
+            needed = math.ceil((ahead + FEWEST_SCORED + 1) / (1 - SHARES[1]))
+            raise ValueError(f"{count} samples are too few to tune on; give {needed} or more, or shorter horizons")
+        truth = np.reshape(self.samples, (count, -1))[:, 0] if self.targets is None else self.targets
+        if not all(np.any(np.abs(np.diff(truth[rows])) > 0) for rows in stretches):
+            raise ValueError(f"{self.task.channels[0]} is constant or empty late in the record; tune on one that moves")
+        try:
+            predictor = make_predictor(self.spec, self.task, **settings)
+            predictor.fit(self.samples[:start], None if self.targets is None else self.targets[:start])
+            forecasts = predictor.run(self.samples).value
+        except ValueError as error:
+            return Score(math.inf, math.inf, str(error))
+        forecasts = np.where(np.isfinite(forecasts), forecasts, np.nanmean(truth[:start]))
+        errors = []
+        for rows in stretches:
+            outcomes = np.interp(rows[:, None] + self.task.steps, np.arange(count), truth)
+            errors.append(math.sqrt(np.nanmean((forecasts[rows] - outcomes) ** 2) / np.nanvar(outcomes)))
+        return Score(errors[0], errors[1])
+
+
+class _Cost(base.Fitness):  # type: ignore[misc]
+    weights = (-1.0,)
+
+
+class _Genome(list[int]):
+    def __init__(self, bits: Iterable[int]) -> None:
+        super().__init__(bits)
+        self.fitness = _Cost()
+
+    def settings(self, space: Mapping[str, Range]) -> Values:
+        """Gray code, so that neighbouring values are one mutation apart."""
+        binary = np.bitwise_xor.accumulate(np.reshape(self, (-1, BITS)), axis=1)
+        shares = binary @ 2 ** np.arange(BITS)[::-1] / (2**BITS - 1)
+        return {name: span.at(share) for (name, span), share in zip(space.items(), shares.tolist(), strict=True)}
+
+
+@contextmanager
+def _drawing_from(generator: random.Random) -> Iterator[None]:
+    """DEAP draws from the `random` module, which the caller and the predictors may use too."""
+    theirs = random.getstate()
+    random.setstate(generator.getstate())
+    try:
+        yield
+    finally:
+        generator.setstate(random.getstate())
+        random.setstate(theirs)
+
+
+def _breed(parents: list[_Genome]) -> list[_Genome]:
+    operators = base.Toolbox()
+    operators.register("mate", tools.cxTwoPoint)
+    operators.register("mutate", tools.mutFlipBit, indpb=MUTATION)
+    chosen = tools.selTournament(parents, len(parents) - 1, tournsize=3)
+    return [*tools.selBest(parents, 1), *algorithms.varAnd(chosen, operators, cxpb=CROSSOVER, mutpb=1.0)]
+
+
+def tune(
+    spec: str,
+    task: Task,
+    samples: Array,
+    targets: Array | None = None,
+    *,
+    space: Mapping[str, Range] | None = None,
+    fixed: Mapping[str, Any] | None = None,
+    population: int = 15,
+    generations: int = 20,
+    evaluate: Callable[[Callable[[Values], Score], list[Values]], Iterable[Score]] = map,
+    on_generation: Callable[[float], object] | None = None,
+) -> Tuning:
+    """Search `space`, by default the predictor's `search_space` less what is `fixed`. The seed is the task's.
+
+    `evaluate` works like `map`, and may be a process pool's. The result does not depend on it.
+    """
+    fixed = dict(fixed or {})
+    space = {name: span for name, span in (space or predictor_class(spec).search_space).items() if name not in fixed}
+    if not space:
+        raise ValueError(f"{spec} has no setting left to tune; give its class a search_space, or name a range")
+    if not (3 <= population <= 1000 and 0 <= generations <= 1000):
+        raise ValueError("give a population of 3 to 1,000 and 0 to 1,000 generations")
+    validate, generator = ForwardValidation(spec, task, samples, targets), random.Random(task.seed)
+    untuned = validate(fixed)
+    tried = [(fixed, untuned)]
+    genomes = [_Genome(generator.getrandbits(1) for _ in range(BITS * len(space))) for _ in range(population)]
+    by_generation = []
+    for _ in range(generations + 1):
+        candidates = [fixed | genome.settings(space) for genome in genomes]
+        known = [settings for settings, _ in tried]
+        new = [each for index, each in enumerate(candidates) if each not in known and each not in candidates[:index]]
+        tried += zip(new, evaluate(validate, new), strict=True)
+        for genome, settings in zip(genomes, candidates, strict=True):
+            genome.fitness.values = (tried[(known + new).index(settings)][1].validation,)
+        best, score = min(tried, key=lambda attempt: attempt[1].validation)
+        if all(each.refusal for _, each in tried[1:]):
+            raise ValueError(f"{spec} ran with none of the settings tried: {tried[-1][1].refusal}")
+        by_generation.append(score.validation)
+        if on_generation:
+            on_generation(score.validation)
+        with _drawing_from(generator):
+            genomes = _breed(genomes)
+    return Tuning(best, score, untuned, by_generation, tried)
