@@ -20,15 +20,17 @@ class SampleClock:
 
     def __init__(self, rate_hz: float) -> None:
         self.period_s = self._step_s = 1 / rate_hz
+        self.lost = 0  # by the device's counter
+        self._counter: int | None = None
         self._index, self._last_s = 0, math.nan
         self._window_ends_s, self._arrivals = math.nan, 0
         self._earliest = (math.inf, 0, 0.0)  # its place against the line, its index and its arrival
         self._anchors: deque[tuple[int, float]] = deque(maxlen=6)
         self._slopes: deque[float] = deque(maxlen=61)
 
-    def stamp(self, arrival_s: float, steps: Sequence[int]) -> list[float]:
-        """`steps` has the periods from each sample's predecessor to it: 1, unless a counter shows some were lost."""
-        offsets = list(accumulate(steps))
+    def stamp(self, arrival_s: float, counters: Sequence[int | None]) -> list[float]:
+        """A time for each sample of a batch, given its 16-bit counter, or None if the device sends none."""
+        offsets = self._offsets(arrival_s, counters)
         total = offsets[-1]
         if not self._index:
             self._last_s, self._window_ends_s = arrival_s - total * self._step_s, arrival_s + _WINDOW_S
@@ -41,6 +43,18 @@ class SampleClock:
             self._steer(arrival_s)
             self._window_ends_s, self._arrivals, self._earliest = arrival_s + _WINDOW_S, 0, (math.inf, 0, 0.0)
         return stamps
+
+    def _offsets(self, arrival_s: float, counters: Sequence[int | None]) -> list[int]:
+        steps = []
+        for counter in counters:
+            step = 1 if counter is None or self._counter is None else (counter - self._counter) & 0xFFFF or 1
+            if step > 1:  # a counter that has restarted claims more samples than there was time for
+                room = (arrival_s - self._last_s) / self.period_s + 1 - len(counters) if self._index else step
+                step = step if step <= 1.05 * room + 2 else max(int(room), 1)
+                self.lost += step - 1
+            steps.append(step)
+            self._counter = counter
+        return list(accumulate(steps))
 
     def _steer(self, now_s: float) -> None:
         _, index, arrival_s = self._earliest
