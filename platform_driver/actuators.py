@@ -20,6 +20,8 @@ class Drive(NamedTuple):
     """One Modbus device of an actuator. Its numbers times `sign`, plus `zero_m`, are ours."""
 
     name: str
+    actuator: str
+    servo: "Servo"
     device: Device
     axes: slice
     sign: int = 1
@@ -49,7 +51,7 @@ class Servo(Device):
         raise NotImplementedError
 
     def drives(self, name: str) -> list[Drive]:
-        return [Drive(name, self, slice(0, len(self.map.setpoints)))]
+        return [Drive(name, name, self, self, slice(0, len(self.map.setpoints)))]
 
 
 class Envelope(Settings):
@@ -148,6 +150,8 @@ class Table(Servo):
         return [
             Drive(
                 f"{name} leg {index + 1}",
+                name,
+                self,
                 Device(**line | {"url": leg.url or self.url, "unit": leg.unit}),
                 slice(index, index + 1),
                 leg.sign,

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, SecretStr, model_validator
 
-from platform_driver.actuators import Compensator, Envelope, Servo, Table
+from platform_driver.actuators import Compensator, Drive, Envelope, Servo, Table
 from platform_driver.device import Device
 from platform_driver.geometry import Point
 from platform_driver.sensors.settings import AxisNoise, Imu, ImuNoise, Laser, Sensor
@@ -72,6 +72,16 @@ class Bench(Settings):
         verticals = {f"vertical_{number}": sensor for number, sensor in enumerate(self.vertical_sensors, 1)}
         payload = {"payload_laser": self.payload_laser} if self.payload_laser else {}
         return {**(verticals or {"imu": self.imu}), "laser": self.laser, **payload}
+
+    @property
+    def drives(self) -> list[Drive]:
+        """The Modbus devices that move something."""
+        return self.table.drives("table") + (self.compensator.drives("compensator") if self.compensator.url else [])
+
+    @property
+    def devices(self) -> dict[str, Device]:
+        """The drives and the sensors, by name."""
+        return {**{drive.name: drive.device for drive in self.drives}, **self.sensors}
 
     @property
     def parts(self) -> dict[str, str]:

@@ -1,6 +1,6 @@
 """The bench as the control loop sees it, whether hardware, the mock over sockets, or the model in virtual time."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from enum import IntEnum
 from typing import NamedTuple, Protocol
 
@@ -24,6 +24,15 @@ class DriveState(IntEnum):
     FAULT = 3
     EMERGENCY_STOP = 4
     LINK_LOST = 5  # set by the driver, for good: it never reconnects
+
+
+_STATES = tuple(DriveState)
+
+
+def joint_state(states: Sequence[float]) -> DriveState:
+    """Of several legs: the worst fault, if there is one, and FOLLOWING only if all are."""
+    worst = max(states)
+    return _STATES[int(worst if worst > DriveState.FOLLOWING else min(states))]
 
 
 STATE_DETAILS = {

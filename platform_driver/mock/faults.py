@@ -45,6 +45,11 @@ class Schedule:
                 return fault
         return None
 
+    def delay_s(self, device: str, kind: str, now_s: float, leg: int | None = None) -> float | None:
+        """As `strikes`, for a fault of a link, of which nothing else matters."""
+        fault = self.strikes(device, kind, now_s, leg)
+        return fault.delay_s if fault else None
+
     def _add(self, fault: Fault, from_s: float) -> None:
         to_s = from_s + (fault.duration_s or (_REBOOT_S if fault.kind == "reboot" else math.inf))
         self.spells.append(Spell(fault, from_s, to_s))

@@ -61,6 +61,11 @@ class Feed:
         self._ring[numbers % len(self._ring)] = block
         self._drawn += count
 
+    @property
+    def next_s(self) -> float:
+        """When the next sample leaves the sensor."""
+        return self._given / self._rate_hz + self._wait_s
+
     def take(self, now_s: float) -> Array | None:
         """What has left the sensor since the last call."""
         end = math.floor((now_s - self._wait_s) * self._rate_hz) + 1
@@ -87,6 +92,7 @@ class Plant:
         self._enabled_s: dict[str, deque[float]] = {name: deque(maxlen=100) for name in self.servos}
         self._stopped_s: dict[str, deque[float]] = {name: deque(maxlen=100) for name in self.servos}
         self._faults_s: list[float] = []
+        self.counts = {"writes": 0, "hurried_frames": 0}  # kept by the servers
         self._frozen: dict[str, Array] = {}
 
         sensors = truth.sensors
@@ -117,11 +123,11 @@ class Plant:
         edges = self.faults.edges
         while edges and edges[-1][0] <= until_s:
             when_s, begins, fault = edges.pop()
-            self.advance_freely(when_s)
+            self._run(when_s)
             self._strike(fault, begins)
-        self.advance_freely(until_s)
+        self._run(until_s)
 
-    def advance_freely(self, until_s: float) -> None:
+    def _run(self, until_s: float) -> None:
         while until_s >= self._drawn_to_s:
             if self._drawn_to_s:
                 physics.advance(*self._arrays, self._drawn_to_s)
@@ -164,7 +170,9 @@ class Plant:
             testify(servos, list(self._enabled_s[name]), list(self._stopped_s[name]))
             for name, servos in self.servos.items()
         )
-        return Witness(self.time_s, table, compensator, self._deck[physics.PEAK_POSE].copy(), list(self._faults_s))
+        return Witness(
+            self.time_s, table, compensator, self._deck[physics.PEAK_POSE].copy(), list(self._faults_s), **self.counts
+        )
 
     def _strike(self, fault: Fault, begins: bool) -> None:
         if begins:

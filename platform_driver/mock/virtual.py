@@ -9,9 +9,7 @@ from platform_driver.mock.plant import Plant
 from platform_driver.mock.witness import Witness
 from platform_driver.mounting import Mounting
 from platform_driver.numerics import Array
-from platform_driver.rig import STATE_DETAILS, Commands, DriveState, Feedback, Readings
-
-_STATES = tuple(DriveState)
+from platform_driver.rig import STATE_DETAILS, Commands, DriveState, Feedback, Readings, joint_state
 
 
 class _Link:
@@ -26,8 +24,7 @@ class _Link:
         return self.lost
 
     def strikes(self, kind: str) -> float | None:
-        fault = self._plant.faults.strikes(self._name, kind, self._plant.time_s)
-        return fault and fault.delay_s
+        return self._plant.faults.delay_s(self._name, kind, self._plant.time_s)
 
     def delay_s(self) -> float:
         return self.strikes("delay") or self.strikes("late_reply") or 0.0
@@ -84,9 +81,7 @@ class _Actuator:
         return True
 
     def _measure(self) -> Feedback:
-        states = self._servos.states.tolist()
-        worst = max(states)
-        state = _STATES[int(worst if worst > DriveState.FOLLOWING else min(states))]
+        state = joint_state(self._servos.states.tolist())
         return Feedback(self._plant.time_s, state, self._servos.position_m.copy(), STATE_DETAILS.get(state, ""))
 
 

@@ -1,6 +1,7 @@
 """What the mock saw, by which a test judges the controller from outside it. Times are the mock's own."""
 
-from typing import NamedTuple
+import json
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,6 +33,9 @@ class Witness(NamedTuple):
     compensator: ActuatorWitness
     peak_pose: Array  # the deck's furthest from neutral on each axis
     faults_s: list[float]  # when each fault began, in order
+    writes: int  # Modbus write requests, to any device
+    hurried_frames: int  # RTU frames that were ignored for coming too soon after the last
+    origin_s: float = 0.0  # of a mock process's clock, on `time.perf_counter`
 
 
 def testify(servos: servo.Servos, enabled_s: list[float], told_to_stop_s: list[float]) -> ActuatorWitness:
@@ -54,3 +58,16 @@ def testify(servos: servo.Servos, enabled_s: list[float], told_to_stop_s: list[f
         entries[0, :, servo.ARRIVED].copy(),
         entries[:, :, servo.SETPOINT].T.copy(),
     )
+
+
+def to_json(witness: Witness) -> bytes:
+    return json.dumps(witness, default=lambda array: {"array": array.tolist()}).encode()
+
+
+def from_json(text: bytes) -> Witness:
+    time_s, table, compensator, *rest = json.loads(text, object_hook=lambda entry: np.array(entry["array"]))
+
+    def actuator(fields: list[Any]) -> ActuatorWitness:
+        return ActuatorWitness(DriveState(fields[0]), *fields[1:])
+
+    return Witness(time_s, actuator(table), actuator(compensator), *rest)

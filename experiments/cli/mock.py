@@ -1,0 +1,38 @@
+"""`heavebench mock`."""
+
+import contextlib
+import signal
+import time
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+
+def mock(
+    write_bench: Annotated[Path, typer.Option(help="The bench file to write; it appears when the mock is ready.")],
+    bench: Annotated[Path | None, typer.Option(help="The bench to imitate; by default the reference bench.")] = None,
+    assignments: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change the bench.")
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, help="Of the sensors' noise.")] = 0,
+) -> None:
+    """Serve a simulated bench on free loopback ports until Ctrl-C."""
+    from platform_driver import load_bench
+    from platform_driver.mock import MockProcess, clear_bench_file
+    from platform_driver.settings import assign
+
+    changes: dict[str, Any] = {}
+    for assignment in assignments or []:
+        assign(changes, assignment.removeprefix("bench."))
+    imitated = load_bench(bench, changes)
+    clear_bench_file(write_bench, bench)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with contextlib.suppress(KeyboardInterrupt), MockProcess(imitated, seed) as process:
+        process.write_bench(write_bench)
+        for name, device in process.ready().devices.items():
+            print(f"{name:14} {device.url}  unit {device.unit}")
+        print(f"Wrote {write_bench}. Ctrl-C stops the mock.", flush=True)
+        while process.alive:
+            time.sleep(0.2)
+        raise ChildProcessError("the mock stopped by itself; start it again")

@@ -1,0 +1,225 @@
+"""The bench over its real links."""
+
+import asyncio
+import contextlib
+import hashlib
+import math
+import socket
+import tempfile
+import time
+from collections import deque
+from collections.abc import AsyncIterator, Coroutine, Sequence
+from pathlib import Path
+from typing import Any
+
+import filelock
+import numpy as np
+
+from platform_driver.actuators import Drive, Servo
+from platform_driver.bench import Bench, Imu, Laser
+from platform_driver.drive import DriveDriver
+from platform_driver.modbus import Links
+from platform_driver.mounting import Mounting
+from platform_driver.numerics import Array
+from platform_driver.rig import Commands, DeviceError, DriveState, Feedback, Readings, joint_state
+from platform_driver.sensors import run_sensor
+from platform_driver.servo import Servos
+
+FIRST_SAMPLE_S = 10.0
+RELEASE_S = 2.0
+KEPT_S = 1.0  # of samples that the loop has not read
+
+
+class _Driven:
+    """An actuator of one Modbus device, or of one for each leg."""
+
+    def __init__(self, drivers: list[DriveDriver]) -> None:
+        self.drivers = drivers
+
+    def read(self, time_s: float) -> Feedback:
+        if len(self.drivers) == 1:
+            return self.drivers[0].feedback
+        legs = [driver.feedback for driver in self.drivers]
+        state = joint_state([leg.state for leg in legs])
+        detail = "; ".join(f"leg {number}: {leg.detail}" for number, leg in enumerate(legs, 1) if leg.detail)
+        return Feedback(min(leg.time_s for leg in legs), state, np.concatenate([leg.position for leg in legs]), detail)
+
+    def write(self, follow: bool, positions_m: Array, pose: Array | None = None) -> None:
+        # Five legs that went on without the sixth would wrench the deck.
+        follow = follow and not any(driver.stopped for driver in self.drivers)
+        for driver in self.drivers:
+            driver.command(follow, positions_m[driver.axes], pose)
+
+
+class _Modelled:
+    """The compensator of a lab that has none."""
+
+    def __init__(self, servo: Servo) -> None:
+        self._time_s, self._started = time.perf_counter(), False
+        self._servos = Servos(servo, np.zeros(1), start_s=self._time_s)
+        self._servos.submit(np.zeros(1), self._time_s)  # this and the next line compile
+        self.read(self._time_s)
+
+    def read(self, time_s: float) -> Feedback:
+        self._time_s = time_s
+        self._servos.advance(time_s)
+        return Feedback(time_s, DriveState(int(self._servos.states[0])), self._servos.position_m.copy())
+
+    def write(self, follow: bool, positions_m: Array) -> None:
+        if not follow:
+            self._servos.hold()
+        elif not self._started:
+            self._started = True
+            self._servos.enable(self._time_s)
+        self._servos.submit(positions_m, self._time_s)
+
+
+class _Inbox:
+    def __init__(self, sensor: Imu | Laser) -> None:
+        self.rows: deque[Sequence[float]] = deque(maxlen=math.ceil(KEPT_S * sensor.rate_hz) + 1)
+        self.mounting = Mounting(sensor)
+
+
+class LiveRig:
+    """What `connect` gives. Its times are `time.perf_counter` seconds."""
+
+    def __init__(
+        self, bench: Bench, table: _Driven, compensator: _Driven | _Modelled, inboxes: dict[str, _Inbox]
+    ) -> None:
+        self.parts = bench.parts
+        self._table, self._compensator, self._inboxes = table, compensator, inboxes
+
+    def read(self, time_s: float) -> Readings:
+        samples = {}
+        for name, inbox in self._inboxes.items():
+            if inbox.rows:
+                samples[name] = inbox.mounting.to_deck(np.array(inbox.rows, dtype=float))
+                inbox.rows.clear()
+        return Readings(time_s, self._table.read(time_s), self._compensator.read(time_s), samples)
+
+    def write(self, commands: Commands) -> None:
+        self._table.write(commands.follow, commands.legs, commands.pose)
+        self._compensator.write(commands.follow, np.array([commands.travel_m]))
+
+
+def _claim(drive: Drive) -> contextlib.AbstractContextManager[object]:
+    """Be this computer's only controller of a device. The system lets go when the process ends, however it does."""
+    scheme, host, port = drive.device.endpoint
+    try:
+        place = (
+            Path(host).resolve()
+            if scheme == "serial"
+            else min(found[4][:2] for found in socket.getaddrinfo(host, port))
+        )
+    except OSError as error:
+        raise DeviceError(f"{drive.name}: cannot find {host} ({error}); check its url") from None
+    name = hashlib.sha256(f"{place} {drive.device.unit}".encode()).hexdigest()[:16]
+    try:
+        return filelock.FileLock(Path(tempfile.gettempdir(), f"heavebench-{name}.lock"), mode=0o666).acquire(timeout=0)
+    except filelock.Timeout:
+        raise DeviceError(
+            f"{drive.name} at {drive.device.url}: another controller has it; stop that one first"
+        ) from None
+
+
+def _check_addresses(bench: Bench) -> None:
+    parts = bench.parts
+    if absent := [name for name, part in parts.items() if part == "modelled" and name != "compensator"]:
+        raise DeviceError(f"there is no url for {', '.join(absent)}; give each one in the bench file, or use the mock")
+    if bench.payload_laser and parts["compensator"] == "modelled":
+        raise DeviceError("a modelled compensator moves no payload; give the compensator a url or remove payload_laser")
+    seen: dict[object, str] = {}
+    for name, device in bench.devices.items():
+        # Over TCP one controller may serve several devices from different registers.
+        if device.is_rtu and (other := seen.setdefault((device.endpoint, device.unit), name)) != name:
+            raise DeviceError(f"{other} and {name} are both unit {device.unit} on {device.url}; give each its own unit")
+
+
+async def _check_timing(bench: Bench, links: Links, drivers: list[DriveDriver], rate_hz: float) -> None:
+    links.check_load()
+    for driver in drivers:
+        unit, cycle_s = driver.unit, links.budget.round_s(driver.unit.device)
+        if not unit.device.is_rtu:
+            turns = sum(len(other.cycle) for other in drivers if other.unit.link is unit.link)
+            cycle_s = math.inf
+            for _ in range(30):  # the best of these is the link's; the rest may be this computer's delays
+                await driver.poll()
+                cycle_s = min(cycle_s, turns * (unit.answered_s - unit.sent_s + unit.silence_s))
+                if cycle_s < 1 / rate_hz:
+                    break
+            else:
+                raise DeviceError(
+                    f"{unit.name} at {unit.device.url}: a cycle takes {1e3 * cycle_s:.1f} ms, so the link can carry "
+                    f"{1 / cycle_s:.0f} Hz, not {rate_hz:g} Hz; lower rate_hz"
+                )
+        # A fault waits a tick to be read, and the stop at worst another, or the line's turn.
+        if (
+            least_s := 1 / rate_hz + max(1 / rate_hz, 2 * cycle_s * unit.device.is_rtu)
+        ) > bench.safety.deadline_s + 1e-9:
+            raise DeviceError(
+                f"{unit.name}: at {rate_hz:g} Hz on {unit.device.url} a stop may take {least_s:.3f} s, more than "
+                f"safety.deadline_s = {bench.safety.deadline_s:g}; raise that or rate_hz, or use a faster link"
+            )
+
+
+async def _first_samples(listeners: dict[str, asyncio.Task[None]], inboxes: dict[str, _Inbox]) -> None:
+    limit_s = time.perf_counter() + FIRST_SAMPLE_S
+    while silent := [name for name, inbox in inboxes.items() if not inbox.rows]:
+        for name in silent:
+            if listeners[name].done():
+                listeners[name].result()
+        if time.perf_counter() > limit_s:
+            raise DeviceError(f"no sample came from {', '.join(silent)} in {FIRST_SAMPLE_S:g} s; run heavebench check")
+        await asyncio.sleep(0.005)
+
+
+@contextlib.asynccontextmanager
+async def connect(bench: Bench, rate_hz: float = 200.0, reset: bool = False) -> AsyncIterator[LiveRig]:
+    """Open every device, writing to none. `rate_hz` is how often the rig will be written to.
+
+    `reset` allows a drive fault that is present now to be cleared at enabling. However the block is left, every actuator
+    that was enabled and can be reached is told to hold.
+    """
+    _check_addresses(bench)
+    modelled = _Modelled(bench.compensator) if bench.compensator.url is None else None
+    tasks: list[asyncio.Task[None]] = []
+    drivers: list[DriveDriver] = []
+
+    def start(work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        tasks.append(asyncio.create_task(work))
+        return tasks[-1]
+
+    with contextlib.ExitStack() as stack:
+        for drive in {(drive.device.endpoint, drive.device.unit): drive for drive in reversed(bench.drives)}.values():
+            stack.enter_context(_claim(drive))
+        links = stack.enter_context(Links(max(1.0, bench.safety.deadline_s)))
+        try:
+            for drive in bench.drives:
+                drivers.append(driver := DriveDriver(drive, await links.open(drive.name, drive.device)))
+                links.reserve(drive.name, drive.device, rate_hz, driver.cycle)
+                await driver.greet(reset)
+            inboxes = {name: _Inbox(sensor) for name, sensor in bench.sensors.items()}
+            listeners = {
+                name: start(run_sensor(name, sensor, links, inboxes[name].rows.append))
+                for name, sensor in bench.sensors.items()
+            }
+            await _first_samples(listeners, inboxes)
+            await _check_timing(bench, links, drivers, rate_hz)
+            for driver in drivers:
+                driver.unit.urgent = True
+                await driver.poll()
+                start(driver.watch(max(1 / rate_hz, 0.005)))
+            for unit in links.units:
+                if any(unit.link is driver.unit.link for driver in drivers):
+                    unit.timeout_s = bench.safety.deadline_s
+            legs = len(bench.table.legs) or 1
+            yield LiveRig(bench, _Driven(drivers[:legs]), modelled or _Driven(drivers[legs:]), inboxes)
+        finally:
+            for task in tasks:
+                task.cancel()
+            if releases := [start(driver.release()) for driver in drivers]:
+                await asyncio.wait(releases, timeout=RELEASE_S)
+            for task in releases:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+    await asyncio.sleep(0)  # transports close in the loop's next turn

@@ -1,0 +1,176 @@
+"""The mock's own process: the physical model in real time, behind the ports that the bench's devices would have."""
+
+import asyncio
+import contextlib
+import gc
+import json
+import os
+import socket
+import sys
+import threading
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+
+from platform_driver.bench import Bench
+from platform_driver.child import Parent
+from platform_driver.device import Device
+from platform_driver.mock.drives import Cia402Face, DriveFace
+from platform_driver.mock.plant import Plant
+from platform_driver.mock.process import Message
+from platform_driver.mock.server import Connection, Line, Station
+from platform_driver.mock.witness import to_json
+from platform_driver.sensors.faces import FifoFace, MappedFace, StreamFace, face
+
+LOOPBACK = "127.0.0.1"
+_NO_ROWS = np.empty((0, 7))
+
+
+class _SensorRegisters:
+    def __init__(self, name: str, registers: FifoFace | MappedFace, plant: Plant, stated_delay_s: float) -> None:
+        self.functions = {3, 4}
+        self._name, self._face, self._plant, self._delay_s = name, registers, plant, stated_delay_s
+
+    def read(self, function: int, address: int, count: int) -> list[int] | None:
+        rows = self._plant.take(self._name)
+        self._face.push(_NO_ROWS if rows is None else rows, self._plant.time_s - self._delay_s)
+        return self._face.read(function, address, count)
+
+    def write(self, address: int, words: Sequence[int]) -> bool:
+        return False
+
+    def reboot(self) -> None:
+        """It has nothing to forget."""
+
+
+def _terminal() -> tuple[int, str]:
+    if sys.platform == "win32":
+        raise ValueError(
+            "the mock serves serial devices on pseudo-terminals, which Windows lacks; use tcp:// or udp://"
+        )
+    import tty
+
+    master, slave = os.openpty()  # the slave stays open, or the master would fail whenever no client has it
+    tty.setraw(slave)
+    os.set_blocking(master, False)
+    return master, f"serial://{os.ttyname(slave)}"
+
+
+def _write_terminal(master: int, data: bytes) -> None:
+    with contextlib.suppress(BlockingIOError):  # nobody is reading
+        os.write(master, data)
+
+
+class Host:
+    def __init__(self, bench: Bench, seed: int) -> None:
+        self._bench, self.plant = bench, Plant(bench, seed)
+        self._lines: dict[object, tuple[Line, str]] = {}
+        self._streams: list[asyncio.Task[None]] = []
+        self.origin_s = time.perf_counter()
+
+    def now(self) -> float:
+        return time.perf_counter() - self.origin_s
+
+    async def open(self) -> dict[str, str]:
+        """The url of each device, by name."""
+        plant, truth, urls = self.plant, self.plant.truth, {}
+        # A bench file with no urls at all describes the reference bench, which has a compensator.
+        has_axis = truth.compensator.url or truth.parts["table"] == "modelled"
+        for drive in truth.table.drives("table") + (truth.compensator.drives("compensator") if has_axis else []):
+            registers = (Cia402Face if drive.servo.map.profile == "cia402" else DriveFace)(drive, plant)
+            leg = drive.axes.start + 1 if drive.name != drive.actuator else None
+            urls[drive.name] = await self._serve(
+                drive.name, Station(drive.actuator, drive.device, registers, plant, leg)
+            )
+        for name, sensor in truth.sensors.items():
+            if isinstance(shown := face(sensor), StreamFace):
+                send, urls[name] = self._outlet(sensor)
+                self._streams.append(asyncio.create_task(self._stream(name, shown, send)))
+            else:
+                wrapped = _SensorRegisters(name, shown, plant, self._bench.sensors[name].delay_s)
+                urls[name] = await self._serve(name, Station(name, sensor, wrapped, plant))
+        return urls
+
+    async def keep_time(self) -> None:
+        while True:
+            self.plant.advance(self.now())
+            for line, _ in self._lines.values():
+                line.drop_clients_if_down()
+            await asyncio.sleep(0.005 if self._bench.mock.faults else 0.02)
+
+    async def _serve(self, name: str, station: Station) -> str:
+        device, loop = station.device, asyncio.get_running_loop()
+        key, scheme = (device.endpoint, device.endpoint.scheme) if device.url else (name, "tcp")
+        if key not in self._lines:
+            line = Line(self.plant, self.now, device.is_rtu)
+            if scheme == "serial":
+                master, url = _terminal()
+                loop.add_reader(master, lambda: line.receive(os.read(master, 4096), partial(_write_terminal, master)))
+            else:
+                server = await loop.create_server(lambda: Connection(line), LOOPBACK, 0)
+                url = f"{scheme}://{LOOPBACK}:{server.sockets[0].getsockname()[1]}"
+            self._lines[key] = line, url
+        line, url = self._lines[key]
+        line.stations.append(station)
+        return url
+
+    def _outlet(self, sensor: Device) -> tuple[Callable[[bytes], object], str]:
+        if not sensor.url or sensor.endpoint.scheme == "serial":
+            master, url = _terminal()
+            return partial(_write_terminal, master), url
+        sender = socket.socket(type=socket.SOCK_DGRAM)
+        sender.bind((LOOPBACK, 0))
+        with socket.socket(type=socket.SOCK_DGRAM) as free:
+            free.bind((LOOPBACK, 0))
+            address = free.getsockname()
+        return lambda data: sender.sendto(data, address), f"udp://{LOOPBACK}:{address[1]}"
+
+    async def _stream(self, name: str, shown: StreamFace, send: Callable[[bytes], object]) -> None:
+        plant, feed = self.plant, self.plant.feeds[name]
+        while True:
+            await asyncio.sleep(max(self._bench.mock.burst_s, feed.next_s - self.now(), 0.001))
+            plant.advance(self.now())
+            strikes = partial(plant.faults.delay_s, name, now_s=plant.time_s)
+            if (rows := plant.take(name)) is None or strikes("dropped_link") or strikes("reboot"):
+                continue
+            data = shown.encode(rows[-100:])
+            if strikes("short_reply"):
+                data = data[: len(data) // 2]
+            elif strikes("exception_reply"):  # a stream has no exceptions; the nearest thing is noise
+                data = bytes(byte ^ 0xA5 for byte in data)
+            if delay_s := strikes("delay") or strikes("late_reply"):
+                await asyncio.sleep(delay_s)
+            send(data)
+
+
+async def _main(parent: Parent) -> None:
+    messages, loop = iter(parent), asyncio.get_running_loop()
+    if not (first := next(messages, None)):
+        return None
+    order = json.loads(first[1])
+    try:
+        host = Host(Bench.model_validate(order["bench"]), order["seed"])
+        urls = await host.open()
+    except (ValueError, OSError) as error:
+        return parent.send(Message.REFUSAL, str(error).encode())
+
+    def testify() -> None:
+        host.plant.advance(host.now())
+        parent.send(Message.WITNESS, to_json(host.plant.witness()._replace(origin_s=host.origin_s)))
+
+    def listen() -> None:
+        for _ in messages:
+            loop.call_soon_threadsafe(testify)
+        os._exit(0)  # there is nothing to save, and the system closes the ports
+
+    threading.Thread(target=listen, daemon=True).start()
+    gc.freeze()
+    parent.send(Message.URLS, json.dumps(urls).encode())
+    return await host.keep_time()
+
+
+if __name__ == "__main__":
+    with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
+        runner.run(_main(Parent()))

@@ -1,0 +1,99 @@
+"""The mock behind real sockets, in a process of its own that ends when this one does."""
+
+import json
+from enum import IntEnum
+from pathlib import Path
+from typing import Self, TypeVar
+
+import tomli_w
+
+from platform_driver.bench import Bench
+from platform_driver.child import Child
+from platform_driver.device import Device
+from platform_driver.mock.witness import Witness, from_json
+
+HEADING = "# Written by heavebench mock. These addresses last as long as that mock runs.\n"
+Part = TypeVar("Part", bound=Device)
+
+
+class Message(IntEnum):
+    START, URLS, REFUSAL, WITNESS = range(4)
+
+
+class MockProcess:
+    """Starts without waiting. Each device gets a free loopback port, or a pseudo-terminal if its url is serial."""
+
+    def __init__(self, bench: Bench, seed: int = 0) -> None:
+        self._bench, self._served = bench, False
+        self._child = Child("platform_driver.mock.host")
+        order = {"bench": bench.model_dump(mode="json", exclude_unset=True), "seed": seed}
+        self._child.send(Message.START, json.dumps(order).encode())
+
+    @property
+    def pid(self) -> int:
+        return self._child.pid
+
+    @property
+    def alive(self) -> bool:
+        return self._child.alive
+
+    def ready(self) -> Bench:
+        """Waits for the servers, and gives the bench with their urls."""
+        if not self._served:
+            kind, payload = self._child.receive()
+            if kind == Message.REFUSAL:
+                raise ValueError(f"the mock cannot start: {payload.decode()}")
+            self._bench, self._served = _at(self._bench, json.loads(payload)), True
+        return self._bench
+
+    def witness(self) -> Witness:
+        self.ready()
+        self._child.send(Message.WITNESS)
+        return from_json(self._child.receive()[1])
+
+    def write_bench(self, path: Path) -> None:
+        """The file appears whole, once the servers answer. It holds nothing of `[mock]`."""
+        stated = self.ready().model_dump(
+            mode="json", exclude_unset=True, exclude_none=True, exclude={"mock", "calibration"}
+        )
+        draft = path.with_name(f".{path.name}.{self.pid}")
+        draft.write_text(HEADING + tomli_w.dumps({"version": 1} | stated), encoding="utf-8")
+        draft.replace(path)
+
+    def close(self) -> None:
+        self._child.close(2.0 if self._served else 0.0)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def clear_bench_file(path: Path, source: Path | None = None) -> None:
+    """Remove an earlier mock's bench file, so that its return means that the new mock is ready. Refuse any other."""
+    if not path.parent.is_dir():
+        raise ValueError(f"{path}: there is no folder {path.parent}; make it first")
+    if path.exists() and not path.is_file():
+        raise ValueError(f"{path}: this is not a file; name the bench file to write")
+    if path.exists():
+        with path.open(encoding="utf-8", errors="replace") as file:
+            is_spare = file.readline(len(HEADING)) in (HEADING, "")
+        if not is_spare or (source and source.samefile(path)):
+            raise ValueError(f"{path}: the mock replaces only a file of its own that is not its input; name another")
+        path.unlink()
+
+
+def _at(bench: Bench, urls: dict[str, str]) -> Bench:
+    def moved(name: str, device: Part) -> Part:
+        return device.model_copy(update={"url": urls[name], "mock": True}) if name in urls else device
+
+    devices: dict[str, object] = {name: moved(name, device) for name, device in bench if name in urls}
+    if bench.vertical_sensors:
+        verticals = enumerate(bench.vertical_sensors, 1)
+        devices["vertical_sensors"] = tuple(moved(f"vertical_{number}", sensor) for number, sensor in verticals)
+    if bench.table.legs:
+        pairs = zip(bench.table.legs, bench.table.drives("table"), strict=True)
+        legs = tuple(leg.model_copy(update={"url": urls[drive.name]}) for leg, drive in pairs)
+        devices["table"] = bench.table.model_copy(update={"url": None, "legs": legs, "mock": True})
+    return bench.model_copy(update=devices)
