@@ -60,6 +60,10 @@ class Child:
     def alive(self) -> bool:
         return self._threads[1].is_alive()
 
+    @property
+    def has_mail(self) -> bool:
+        return not self._inbox.empty()
+
     def send(self, kind: int, payload: bytes = b"") -> bool:
         """Never blocks. False if the message was dropped, because the child is dead or too far behind."""
         if not self.alive or self._outbox.qsize() >= self._backlog:

@@ -12,11 +12,11 @@ from pydantic_core import ErrorDetails
 MOST_BYTES = 1_000_000
 
 
-def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
+def beside_the_file(path: Path, info: ValidationInfo) -> Path:
     return Path((info.context or {}).get("folder", ""), path.expanduser()).resolve()
 
 
-RelativePath = Annotated[Path, AfterValidator(_beside_the_file)]
+RelativePath = Annotated[Path, AfterValidator(beside_the_file)]
 
 
 def nearest(name: str, known: Iterable[str]) -> str:
@@ -84,7 +84,8 @@ def merge(data: dict[str, Any], changes: Mapping[str, Any]) -> None:
     spellings = {key.lower(): key for key in data}
     for name, value in changes.items():
         key = spellings.get(name.lower(), name)
-        if isinstance(value, Mapping) and isinstance(data.get(key), dict):
+        if isinstance(value, Mapping):
+            data[key] = dict(data[key]) if isinstance(data.get(key), Mapping) else {}
             merge(data[key], value)
         else:
             data[key] = value

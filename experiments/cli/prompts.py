@@ -1,0 +1,43 @@
+"""What the commands say to the operator, and ask."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from hil import Result
+    from platform_driver import Bench
+
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Move the bench without asking first.")]
+Reset = Annotated[bool, typer.Option("--reset", help="Clear a drive's latched fault first.")]
+Sets = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting; may be repeated.")
+]
+
+
+def tell(line: str) -> None:
+    print(line, file=sys.stderr, flush=True)
+
+
+def confirm_motion(bench: "Bench", yes: bool) -> None:
+    """Refuse, by raising, unless the operator agrees that the bench may move."""
+    if yes:
+        return
+    tell(f"The bench {bench.name!r} will move. Is everyone clear of it, and the emergency stop in reach? [y/N]")
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise ValueError("not confirmed, so nothing moved; answer y, or give --yes")
+
+
+def show_result(result: "Result") -> None:
+    from experiments.results import result_rows
+
+    for name, value in [*result_rows(result.summary), ("Report", str(result.folder / "report.html"))]:
+        print(f"{name:21} {value}")
+
+
+def conclude(result: "Result") -> None:
+    """Show a run's result, and exit with 1 unless it completed."""
+    show_result(result)
+    if result.summary["outcome"] != "completed":
+        raise typer.Exit(1)

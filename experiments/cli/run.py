@@ -1,0 +1,38 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from experiments.cli.prompts import Reset, Sets, Yes, conclude, confirm_motion, tell
+
+Out = Annotated[Path | None, typer.Option(help="The run's folder; by default a new one under runs/.")]
+
+
+def run(
+    trial: Annotated[Path, typer.Argument(help="The trial file.")],
+    bench: Annotated[Path | None, typer.Option(help="The bench file. Without one, a mock is started.")] = None,
+    fast: Annotated[bool, typer.Option("--fast", help="Run on the model in virtual time; nothing moves.")] = False,
+    out: Out = None,
+    sets: Sets = None,
+    predictor: Annotated[str | None, typer.Option(help="A name, FILE.py:CLASS or a saved model.")] = None,
+    yes: Yes = False,
+    reset: Reset = False,
+) -> None:
+    """Run a heave-compensation trial, and write its record and report."""
+    import json
+
+    from experiments.running import new_folder, run_trial
+    from experiments.trial import load_trial
+
+    chosen = [f"control.predictor={json.dumps(predictor, ensure_ascii=False)}"] if predictor else []
+    result = run_trial(
+        load_trial(trial, [*(sets or []), *chosen]),
+        out or new_folder(trial.stem),
+        bench=bench,
+        fast=fast,
+        reset=reset,
+        confirm=lambda stated: confirm_motion(stated, yes),
+        tell=tell,
+        on_broker=lambda url: tell(f"MQTT broker: {url}"),
+    )
+    conclude(result)

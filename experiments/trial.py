@@ -1,0 +1,70 @@
+"""The trial file: which motion to play, for how long, and what compensates it."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, PrivateAttr
+
+from experiments.motion import MotionSettings
+from hil.setup import Control
+from platform_driver.settings import Settings, assign, merge, read_toml, validate
+from platform_driver.truths import Fault
+
+LONGEST_S = 7 * 24 * 3600.0
+
+DEMO = {
+    "duration_s": 60,
+    "settle_s": 25,
+    "motion": {"sea": "jonswap", "hs_m": 2.5, "tp_s": 9.0, "vessel": "supply", "heading_deg": 135, "scale": 16},
+}
+
+
+class Trial(Settings):
+    version: Literal[1] = 1
+    duration_s: float | None = Field(None, ge=1, le=LONGEST_S)  # none: as long as the motion file
+    settle_s: float | None = Field(None, ge=0)
+    rate_hz: float = Field(200.0, ge=5, le=2000)
+    seed: int | None = Field(None, ge=0)  # of the mock's noise and of the predictors; by default the motion's
+    motion: MotionSettings
+    control: Control = Field(default_factory=Control)
+    faults: tuple[Fault, ...] = Field((), max_length=1000)  # for the mock; at_s counts from the start of the motion
+    bench: dict[str, Any] = Field(default_factory=dict, exclude=True)  # laid over the bench file; may hold a password
+    _source: str = PrivateAttr("the trial")
+
+    @property
+    def source(self) -> str:
+        """Where it came from, for messages."""
+        return self._source
+
+
+def _from_here(value: Any) -> Any:
+    """A path on the command line is relative to where the user stands, not to the trial file."""
+    if isinstance(value, dict):
+        return {key: _from_here(inner) for key, inner in value.items()}
+    if isinstance(value, str) and "://" not in value and len(value) < 250:
+        name = value.rpartition(":")[0] if ".py:" in value else value
+        if Path(name).suffix and Path(name).is_file():
+            return str(Path(name).resolve()) + value.removeprefix(name)
+    return value
+
+
+def load_trial(source: Path | str | Mapping[str, Any], sets: Sequence[str] = ()) -> Trial:
+    """A trial from a file or from a mapping like one, with each `KEY=VALUE` of `sets` laid over it."""
+    data: dict[str, Any] = {}
+    merge(data, source if isinstance(source, Mapping) else read_toml(Path(source)))
+    name: Path | str = "the trial" if isinstance(source, Mapping) else Path(source)
+    before = {key.lower(): value for key, value in data.items()}
+    changes: dict[str, Any] = {}
+    for assignment in sets:
+        assign(changes, assignment)
+    merge(data, _from_here(changes))
+    trial = validate(Trial, data, name)
+    trial._source = str(name)
+    shortened = "duration_s" in changes and "settle_s" not in changes
+    if shortened and trial.settle_s and trial.duration_s and trial.settle_s > trial.duration_s / 2:
+        # A trial cut short on the command line for a quick look keeps something to score.
+        was_s = before.get("duration_s")
+        if not isinstance(was_s, int | float) or trial.duration_s < was_s:
+            return trial.model_copy(update={"settle_s": trial.duration_s / 2})
+    return trial

@@ -1,0 +1,80 @@
+"""A predictor that runs in a worker, as the step sees it: forecasts of a known age, or none."""
+
+import numpy as np
+from numpy.polynomial import polynomial
+
+from predictors.forecast import Predictor, Task
+from predictors.numerics import Array
+
+BLOCK_S = 0.02  # how often the worker gets samples, and how long it has to answer
+STALE_S = 0.2
+_HORIZONS = 12
+
+
+def worker_task(task: Task) -> Task:
+    """Reaches further than the step needs, so that an aging forecast still covers its horizons."""
+    reach_s = task.horizons_s[-1] + STALE_S + 2 / task.rate_hz
+    return Task(
+        task.rate_hz, tuple(np.linspace(task.horizons_s[0], reach_s, _HORIZONS).tolist()), task.channels, task.seed
+    )
+
+
+class ForecastLearner:
+    """The worker's half."""
+
+    def __init__(self, predictor: Predictor) -> None:
+        self._predictor = predictor
+
+    def learn(self, block: Array) -> Array:
+        for sample in block.reshape(-1, len(self._predictor.task.channels)):
+            self._predictor.observe(sample)
+        answer = np.array([self._predictor.forecast(), self._predictor.spread()], dtype=float)
+        if answer.shape != (2, _HORIZONS):
+            raise ValueError(f"forecast() must give one number for each of its {_HORIZONS} horizons")
+        return answer.ravel()
+
+
+def _interpolation(known_s: Array, wanted_s: Array) -> Array:
+    """The weights of a cubic through the four nearest horizons."""
+    weights = np.zeros((len(wanted_s), len(known_s)))
+    for row, horizon_s in enumerate(wanted_s):
+        first = int(np.clip(np.searchsorted(known_s, horizon_s) - 2, 0, len(known_s) - 4))
+        weights[row, first : first + 4] = np.linalg.inv(
+            polynomial.polyvander(known_s[first : first + 4] - horizon_s, 3)
+        )[0]
+    return weights
+
+
+class HostedPredictor(Predictor):
+    """The step's half. It needs a `background` that leads to a `ForecastLearner`."""
+
+    bounded_cost = True
+
+    def __init__(self, task: Task) -> None:
+        super().__init__(task)
+        self._block = np.empty((max(1, round(BLOCK_S * task.rate_hz)), len(task.channels)))
+        known_s, wanted_s = np.array(worker_task(task).horizons_s), np.array(task.horizons_s)
+        ages = range(int(STALE_S * task.rate_hz) + 3)
+        self._weights = [_interpolation(known_s, wanted_s + age / task.rate_hz) for age in ages]
+        self._seen, self._age = 0, len(ages)
+        self._answer = np.full((2, _HORIZONS), np.nan)
+        self._nothing = np.full(len(wanted_s), np.nan)
+
+    def observe(self, sample: Array) -> None:
+        assert self.background
+        size = len(self._block)
+        self._block[self._seen % size] = sample
+        self._seen, self._age = self._seen + 1, self._age + 1
+        if self._seen % size == 0:
+            if self._seen > size and (answer := self.background.collect()) is not None:
+                self._answer, self._age = answer.reshape(2, -1), size
+            self.background.request(self._block.ravel())
+
+    def forecast(self) -> Array:
+        return self._aged(self._answer[0])
+
+    def spread(self) -> Array:
+        return self._aged(self._answer[1])
+
+    def _aged(self, values: Array) -> Array:
+        return self._weights[self._age] @ values if self._age < len(self._weights) else self._nothing

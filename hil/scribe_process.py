@@ -1,0 +1,92 @@
+"""The scribe in its own process, where no disk, broker or terminal can delay a tick.
+
+If the controller is killed, it still closes the record and says so.
+"""
+
+import json
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hil.deck import Beam
+from hil.record.header import RECORD_NAME, Header
+from hil.score import Overview
+from platform_driver.bench import Bench, Mqtt
+from platform_driver.child import Child, Parent
+from platform_driver.numerics import Array
+
+_OPEN, _PROGRAM, _BLOCK, _END, _READY, _FAILED, _RESULT = range(7)
+_CLOSING_S = 7.0
+
+
+class Result(NamedTuple):
+    record_path: Path
+    summary: dict[str, Any]
+    overview: Overview
+
+    @property
+    def folder(self) -> Path:
+        return self.record_path.parent
+
+
+class ScribeProcess(Child):
+    def __init__(self) -> None:
+        super().__init__(__name__)
+        self._behind = False
+
+    def open(self, folder: Path, header: Header, spline: Array, mqtt: Mqtt, show_progress: bool) -> None:
+        self._folder = folder
+        # The password travels down this pipe and nowhere else.
+        login = mqtt.model_dump(mode="json") | {"password": mqtt.password and mqtt.password.get_secret_value()}
+        self.send(_OPEN, json.dumps([str(folder), header.model_dump(mode="json"), login, show_progress]).encode())
+        self.send(_PROGRAM, spline.tobytes())
+        kind, payload = self.receive()
+        if kind != _READY:
+            raise OSError(payload.decode())
+
+    def take(self, payload: bytes) -> None:
+        self._behind = not self.send(_BLOCK, payload) or self._behind
+
+    @property
+    def failure(self) -> bool:
+        return self._behind or self.has_mail or not self.alive
+
+    def finish(self) -> Result:
+        self.send(_END)
+        while (message := self.receive(_CLOSING_S))[0] != _RESULT:
+            pass
+        return Result(self._folder / RECORD_NAME, json.loads(message[1]), Overview.unpack(self.receive(_CLOSING_S)[1]))
+
+
+def _serve() -> None:
+    import hil.telemetry.client  # noqa: F401  (loaded while the controller is still starting)
+    from hil.scribe import Scribe
+
+    parent, bench = Parent(niceness=5), Bench()
+    Beam(bench, bench.control_point_m).rises(bench.table.geometry.poses(np.ones((1, 6))))
+    messages = iter(parent)
+    opening, program = next(messages, None), next(messages, None)
+    if not (opening and program):
+        return
+    folder, header, login, show_progress = json.loads(opening[1])
+    spline = np.frombuffer(program[1]).reshape(-1, 7)
+    try:
+        scribe = Scribe(Path(folder), Header.model_validate(header), spline, Mqtt.model_validate(login), show_progress)
+    except OSError as error:
+        parent.send(_FAILED, str(error).encode())
+        return
+    parent.send(_READY)
+    for kind, payload in messages:
+        if kind == _END:
+            break
+        had_failed = scribe.failure
+        scribe.take(payload)
+        if scribe.failure and not had_failed:
+            parent.send(_FAILED)
+    parent.send(_RESULT, json.dumps(scribe.finish()).encode())
+    parent.send(_RESULT, scribe.score.overview().pack())
+
+
+if __name__ == "__main__":
+    _serve()

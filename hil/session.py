@@ -1,0 +1,111 @@
+"""Sets a run up, runs it and closes it, whatever happens."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from hil.clock import run_async
+from hil.limiter import LIMITS, program_usage
+from hil.loop import Loop
+from hil.program import Program
+from hil.record.header import RECORD_NAME, SUMMARY_NAME, Header
+from hil.rehearsal import rehearse
+from hil.scribe import Scribe
+from hil.scribe_process import Result, ScribeProcess
+from hil.setup import Setup
+from hil.step import Step
+from hil.telemetry.broker import Broker
+from hil.worker import Workers
+from platform_driver.bench import Bench
+from platform_driver.rig import Rig
+
+
+@dataclass(frozen=True)
+class Job:
+    setup: Setup
+    program: Program
+    folder: Path
+    settle_s: float = 0.0
+    about: dict[str, Any] = field(default_factory=dict)  # kept in the record as it is
+    show_progress: bool = False
+
+    def __post_init__(self) -> None:
+        check_unused(self.folder)
+        usage = program_usage(self.setup.bench.table, self.program, stop_at_first=True)
+        if usage.max() > 1:
+            raise ValueError(f"the motion does not fit the table's {LIMITS[usage.argmax()]}; make it smaller or slower")
+
+
+def check_unused(folder: Path) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise ValueError(f"{folder}: this is a file; name a folder for the run")
+    if (folder / RECORD_NAME).exists() or (folder / SUMMARY_NAME).exists():
+        raise ValueError(f"{folder}: this folder already holds a run, which is never overwritten; choose another")
+
+
+def _open_folder(job: Job, setup: Setup, parts: dict[str, str], live: bool) -> Header:
+    job.folder.mkdir(parents=True, exist_ok=True)
+    return Header(
+        setup=setup,
+        live=live,
+        parts=parts,
+        unix_offset_s=time.time() - (time.perf_counter() if live else 0),
+        knot_s=job.program.step_s,
+        duration_s=job.program.duration_s,
+        ramp_s=job.program.ramp_s,
+        settle_s=job.settle_s,
+        about=job.about,
+    )
+
+
+def run_virtual(job: Job, rig: Rig) -> Result:
+    """Play a job on a rig whose time starts at 0 and passes only when it is read."""
+    setup = job.setup
+    with Workers(setup, live=False) as workers:
+        step = Step(setup, job.program)
+        workers.serve(step.chain)
+        header = _open_folder(job, setup, rig.parts, live=False)
+        scribe = Scribe(job.folder, header, job.program.spline, setup.bench.mqtt, job.show_progress)
+        try:
+            Loop(setup, step, rig, workers, scribe).run_virtual()
+        finally:
+            summary = scribe.finish()
+    return Result(job.folder / RECORD_NAME, summary, scribe.score.overview())
+
+
+def run_live(
+    job: Job,
+    locate: Callable[[], Bench] | None = None,
+    reset: bool = False,
+    on_broker: Callable[[str], None] | None = None,
+) -> Result:
+    """Play a job on the bench, which moves. `locate` gives the bench's addresses, if a mock has yet to choose them."""
+    setup, mqtt = job.setup, job.setup.bench.mqtt
+    with ExitStack() as stack:
+        broker = None if mqtt.url else stack.enter_context(Broker())
+        scribe = stack.enter_context(ScribeProcess())
+        workers = stack.enter_context(Workers(setup, live=True))
+        step = Step(setup, job.program)
+        rehearse(setup, job.program)
+        workers.serve(step.chain)
+        if locate:
+            setup = setup.model_copy(update={"bench": locate()})
+        if broker:
+            mqtt = mqtt.model_copy(update={"url": broker.ready()})
+        if on_broker and mqtt.url:
+            on_broker(mqtt.url)
+
+        async def control() -> None:
+            from platform_driver import connect
+
+            async with connect(setup.bench, rate_hz=setup.rate_hz, reset=reset) as rig:
+                header = _open_folder(job, setup, rig.parts, live=True)
+                await asyncio.to_thread(scribe.open, job.folder, header, job.program.spline, mqtt, job.show_progress)
+                await Loop(setup, step, rig, workers, scribe).run_live()
+
+        run_async(control())
+        return scribe.finish()

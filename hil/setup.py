@@ -1,0 +1,46 @@
+"""All that decides what the step does, apart from the program and the readings."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field, ValidationInfo, field_validator
+
+from platform_driver.bench import Bench
+from platform_driver.settings import Settings, beside_the_file
+
+_OWN_FILE = re.compile(r"(.+\.(?:py|safetensors))(?::(\w+))?", re.IGNORECASE)
+
+
+def _located(spec: str, info: ValidationInfo) -> str:
+    if not (own := _OWN_FILE.fullmatch(spec.strip())):
+        return spec.strip()
+    return ":".join(filter(None, [str(beside_the_file(Path(own[1]), info)), own[2]]))
+
+
+PredictorSpec = Annotated[str, AfterValidator(_located)]
+
+
+def label(spec: str) -> str:
+    """A predictor's name in results and topics: that of its class, or of its saved model."""
+    own = _OWN_FILE.fullmatch(spec)
+    return (own[2] or Path(own[1]).stem) if own else spec
+
+
+class Control(Settings):
+    estimator: str = "default"
+    estimator_settings: dict[str, Any] = Field(default_factory=dict)
+    predictor: PredictorSpec = "default"
+    predictor_settings: dict[str, Any] = Field(default_factory=dict)
+
+    @field_validator("estimator")
+    @classmethod
+    def _any_case(cls, name: str) -> str:
+        return name.strip().lower()
+
+
+class Setup(Settings):
+    bench: Bench = Field(default_factory=Bench)
+    control: Control | None = None  # none: the compensator plays the program's own travel
+    rate_hz: float = Field(200.0, ge=5, le=2000)
+    seed: int = 0

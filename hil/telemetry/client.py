@@ -1,0 +1,105 @@
+"""The one place that speaks MQTT as a client."""
+
+import asyncio
+import contextlib
+import socket
+import ssl
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import urlsplit
+
+import aiomqtt
+
+from hil.clock import run_async
+from hil.telemetry.payloads import encode, level
+from platform_driver.bench import Mqtt
+
+_RETRY_S, _TIMEOUT_S, _HEARTBEAT_S = 0.5, 3.0, 1.0
+_MOST_WAITING = 200
+
+
+def connect(mqtt: Mqtt, **options: Any) -> aiomqtt.Client:
+    url = urlsplit(mqtt.url or "")
+    secure = url.scheme == "mqtts"
+    return aiomqtt.Client(
+        url.hostname or "",
+        url.port or (8883 if secure else 1883),
+        username=mqtt.username,
+        password=mqtt.password.get_secret_value() if mqtt.password else None,
+        tls_context=ssl.create_default_context(cafile=mqtt.ca_file) if secure else None,
+        timeout=_TIMEOUT_S,
+        keepalive=5,
+        socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
+        **options,
+    )
+
+
+class Publisher:
+    """Publishes from its own thread. No call waits for the broker, and what waits for it is bounded."""
+
+    def __init__(self, mqtt: Mqtt, bench_name: str, run_id: str, tell: Callable[[str], None]) -> None:
+        self._mqtt, self._prefix, self._tell = mqtt, f"heavebench/{level(bench_name)}/", tell
+        self._fleeting: deque[tuple[str, bytes]] = deque(maxlen=_MOST_WAITING)
+        self._assured: deque[tuple[str, bytes]] = deque(maxlen=_MOST_WAITING)
+        self._status: dict[str, Any] = {"run_id": run_id, "bench": bench_name, "online": 1}
+        self._status_due_s, self._closing = 0.0, False
+        self._thread = threading.Thread(target=lambda: run_async(self._stay_connected()), daemon=True)
+        self._thread.start()
+
+    def stream(self, topic: str, payload: bytes) -> None:
+        """Telemetry: in an outage the oldest is dropped."""
+        self._fleeting.append((topic, payload))
+
+    def assure(self, topic: str, payload: bytes) -> None:
+        """An event or the result: kept until the broker acknowledges it."""
+        self._assured.append((topic, payload))
+
+    def set_status(self, **fields: Any) -> None:
+        if not fields.items() <= self._status.items():
+            self._status, self._status_due_s = self._status | fields, 0.0
+
+    def close(self, patience_s: float = 3.0) -> bool:
+        """Whether all that was assured went out."""
+        self._closing = True
+        self._thread.join(patience_s)
+        return not self._assured
+
+    def _status_payload(self, **changes: Any) -> bytes:
+        return encode({"timestamp": time.time(), **self._status, **changes})
+
+    async def _stay_connected(self) -> None:
+        told = False
+        while True:
+            will = aiomqtt.Will(self._prefix + "status", self._status_payload(online=0, state="lost"), 1, retain=True)
+            try:
+                async with connect(self._mqtt, will=will) as client:
+                    told, self._status_due_s = False, 0.0
+                    await self._publish_until_closed(client)
+                return
+            except (aiomqtt.MqttError, OSError) as error:
+                if not told:
+                    self._tell(f"MQTT: {self._mqtt.url} is out of reach ({error}); the run goes on, and keeps trying")
+                told = True
+                await asyncio.sleep(_RETRY_S)
+
+    async def _publish_until_closed(self, client: aiomqtt.Client) -> None:
+        while True:
+            closing = self._closing
+            if time.monotonic() >= self._status_due_s:
+                self._status_due_s = time.monotonic() + _HEARTBEAT_S
+                await client.publish(self._prefix + "status", self._status_payload(), 1, retain=True)
+            with contextlib.suppress(IndexError):
+                for _ in range(_MOST_WAITING):
+                    topic, payload = self._fleeting.popleft()
+                    await client.publish(self._prefix + topic, payload)
+            while self._assured:
+                topic, payload = self._assured[0]
+                await client.publish(self._prefix + topic, payload, 1, retain=topic == "result")
+                self._assured.popleft()
+            if closing:
+                await client.publish(self._prefix + "status", self._status_payload(online=0), 1, retain=True)
+                return
+            await asyncio.sleep(0.025)
