@@ -1,5 +1,6 @@
 """The bench file. Every default is the reference bench's."""
 
+import copy
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -7,6 +8,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, SecretStr, model_validator
 
 from platform_driver.actuators import Compensator, Drive, Envelope, Servo, Table
+from platform_driver.calibration import apply_calibration
 from platform_driver.device import Device
 from platform_driver.geometry import Point
 from platform_driver.sensors.settings import AxisNoise, Imu, ImuNoise, Laser, Sensor
@@ -89,6 +91,13 @@ class Bench(Settings):
         devices = {"table": self.table.drives("table")[0].device, "compensator": self.compensator, **self.sensors}
         return {name: _part(device) for name, device in devices.items()}
 
+    @property
+    def identities(self) -> dict[str, str]:
+        """What each device is, as far as a calibration of it goes."""
+        protocols = {name: f" {sensor.protocol}" for name, sensor in self.sensors.items()}
+        kinds = {name: "real" if part == "hardware" else "simulated" for name, part in self.parts.items()}
+        return {name: kind + protocols.get(name, "") for name, kind in kinds.items()}
+
     def truth(self) -> "Bench":
         """The bench as the mock plays it: with the hidden values of `[mock]` in place."""
         devices = {}
@@ -131,8 +140,12 @@ def load_bench(path: Path | str | None = None, changes: Mapping[str, Any] | None
     """A bench file, or the reference bench, with its calibration and then `changes` laid over it."""
     source = Path(path) if path else "the bench"
     data = read_toml(source) if isinstance(source, Path) else {}
-    merge(data, changes or {})
+    merge(data, copy.deepcopy(changes or {}))  # the calibration must not find its way into `changes`
     bench = validate(Bench, data, source)
+    if bench.calibration:
+        apply_calibration(data, bench.calibration, bench.identities)
+        merge(data, changes or {})
+        bench = validate(Bench, data, source)
     if missing := _left_to_defaults(bench):
         raise ValueError(
             f"{source}: real hardware does not inherit the reference bench's sizes and limits; "

@@ -22,7 +22,7 @@ from platform_driver.modbus import Links
 from platform_driver.mounting import Mounting
 from platform_driver.numerics import Array
 from platform_driver.rig import Commands, DeviceError, DriveState, Feedback, Readings, joint_state
-from platform_driver.sensors import run_sensor
+from platform_driver.sensors.driver import run_sensor
 from platform_driver.servo import Servos
 
 FIRST_SAMPLE_S = 10.0
@@ -177,8 +177,8 @@ async def _first_samples(listeners: dict[str, asyncio.Task[None]], inboxes: dict
 async def connect(bench: Bench, rate_hz: float = 200.0, reset: bool = False) -> AsyncIterator[LiveRig]:
     """Open every device, writing to none. `rate_hz` is how often the rig will be written to.
 
-    `reset` allows a drive fault that is present now to be cleared at enabling. However the block is left, every actuator
-    that was enabled and can be reached is told to hold.
+    `reset` allows a drive fault that is present now to be cleared at enabling. However the block is left, every
+    actuator that was enabled and can be reached is told to hold.
     """
     _check_addresses(bench)
     modelled = _Modelled(bench.compensator) if bench.compensator.url is None else None

@@ -9,8 +9,9 @@ import socket
 import sys
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
+from typing import Self
 
 import numpy as np
 
@@ -19,9 +20,9 @@ from platform_driver.child import Parent
 from platform_driver.device import Device
 from platform_driver.mock.drives import Cia402Face, DriveFace
 from platform_driver.mock.plant import Plant
-from platform_driver.mock.process import Message
-from platform_driver.mock.server import Connection, Line, Station
-from platform_driver.mock.witness import to_json
+from platform_driver.mock.process import Message, at_urls
+from platform_driver.mock.server import Bus, Connection, Line, Send, Station
+from platform_driver.mock.witness import Witness, to_json
 from platform_driver.sensors.faces import FifoFace, MappedFace, StreamFace, face
 
 LOOPBACK = "127.0.0.1"
@@ -45,37 +46,30 @@ class _SensorRegisters:
         """It has nothing to forget."""
 
 
-def _terminal() -> tuple[int, str]:
-    if sys.platform == "win32":
-        raise ValueError(
-            "the mock serves serial devices on pseudo-terminals, which Windows lacks; use tcp:// or udp://"
-        )
-    import tty
-
-    master, slave = os.openpty()  # the slave stays open, or the master would fail whenever no client has it
-    tty.setraw(slave)
-    os.set_blocking(master, False)
-    return master, f"serial://{os.ttyname(slave)}"
-
-
-def _write_terminal(master: int, data: bytes) -> None:
-    with contextlib.suppress(BlockingIOError):  # nobody is reading
-        os.write(master, data)
-
-
 class Host:
+    """Serves in the running event loop, between `async with` and its end."""
+
     def __init__(self, bench: Bench, seed: int) -> None:
         self._bench, self.plant = bench, Plant(bench, seed)
         self._lines: dict[object, tuple[Line, str]] = {}
-        self._streams: list[asyncio.Task[None]] = []
+        self._tasks: list[asyncio.Task[None]] = []
+        self._ports = contextlib.ExitStack()
+        self.urls: dict[str, str] = {}  # by device
         self.origin_s = time.perf_counter()
+
+    @property
+    def bench(self) -> Bench:
+        return at_urls(self._bench, self.urls)
 
     def now(self) -> float:
         return time.perf_counter() - self.origin_s
 
-    async def open(self) -> dict[str, str]:
-        """The url of each device, by name."""
-        plant, truth, urls = self.plant, self.plant.truth, {}
+    def witness(self) -> Witness:
+        self.plant.advance(self.now())
+        return self.plant.witness()._replace(origin_s=self.origin_s)
+
+    async def __aenter__(self) -> Self:
+        plant, truth, urls = self.plant, self.plant.truth, self.urls
         # A bench file with no urls at all describes the reference bench, which has a compensator.
         has_axis = truth.compensator.url or truth.parts["table"] == "modelled"
         for drive in truth.table.drives("table") + (truth.compensator.drives("compensator") if has_axis else []):
@@ -87,13 +81,26 @@ class Host:
         for name, sensor in truth.sensors.items():
             if isinstance(shown := face(sensor), StreamFace):
                 send, urls[name] = self._outlet(sensor)
-                self._streams.append(asyncio.create_task(self._stream(name, shown, send)))
+                self._tasks.append(asyncio.create_task(self._stream(name, shown, send)))
             else:
                 wrapped = _SensorRegisters(name, shown, plant, self._bench.sensors[name].delay_s)
                 urls[name] = await self._serve(name, Station(name, sensor, wrapped, plant))
-        return urls
+        self._tasks.append(asyncio.create_task(self._keep_time()))
+        return self
 
-    async def keep_time(self) -> None:
+    async def __aexit__(self, *_: object) -> None:
+        for task in self._tasks:
+            task.cancel()
+        for line, _url in self._lines.values():
+            line.close()
+        self._ports.close()
+        await asyncio.wait(self._tasks)
+
+    async def wait(self) -> None:
+        """Returns only by raising what went wrong."""
+        await asyncio.gather(*self._tasks)
+
+    async def _keep_time(self) -> None:
         while True:
             self.plant.advance(self.now())
             for line, _ in self._lines.values():
@@ -106,28 +113,46 @@ class Host:
         if key not in self._lines:
             line = Line(self.plant, self.now, device.is_rtu)
             if scheme == "serial":
-                master, url = _terminal()
-                loop.add_reader(master, lambda: line.receive(os.read(master, 4096), partial(_write_terminal, master)))
+                master, send, url = self._terminal()
+                loop.add_reader(master, Bus(line, master, send).read)
+                self._ports.callback(loop.remove_reader, master)
             else:
                 server = await loop.create_server(lambda: Connection(line), LOOPBACK, 0)
+                self._ports.callback(server.close)
                 url = f"{scheme}://{LOOPBACK}:{server.sockets[0].getsockname()[1]}"
             self._lines[key] = line, url
         line, url = self._lines[key]
         line.stations.append(station)
         return url
 
-    def _outlet(self, sensor: Device) -> tuple[Callable[[bytes], object], str]:
+    def _terminal(self) -> tuple[int, Send, str]:
+        if sys.platform == "win32":
+            raise ValueError("serial devices are mocked on pseudo-terminals, which Windows lacks; use tcp:// or udp://")
+        import tty
+
+        master, slave = os.openpty()  # the slave stays open, or the master would fail whenever no client has it
+        self._ports.callback(os.close, master)
+        self._ports.callback(os.close, slave)
+        tty.setraw(slave)
+        os.set_blocking(master, False)
+
+        def send(data: bytes) -> None:
+            with contextlib.suppress(BlockingIOError):  # nobody is reading
+                os.write(master, data)
+
+        return master, send, f"serial://{os.ttyname(slave)}"
+
+    def _outlet(self, sensor: Device) -> tuple[Send, str]:
         if not sensor.url or sensor.endpoint.scheme == "serial":
-            master, url = _terminal()
-            return partial(_write_terminal, master), url
-        sender = socket.socket(type=socket.SOCK_DGRAM)
+            return self._terminal()[1:]
+        sender = self._ports.enter_context(socket.socket(type=socket.SOCK_DGRAM))
         sender.bind((LOOPBACK, 0))
         with socket.socket(type=socket.SOCK_DGRAM) as free:
             free.bind((LOOPBACK, 0))
             address = free.getsockname()
         return lambda data: sender.sendto(data, address), f"udp://{LOOPBACK}:{address[1]}"
 
-    async def _stream(self, name: str, shown: StreamFace, send: Callable[[bytes], object]) -> None:
+    async def _stream(self, name: str, shown: StreamFace, send: Send) -> None:
         plant, feed = self.plant, self.plant.feeds[name]
         while True:
             await asyncio.sleep(max(self._bench.mock.burst_s, feed.next_s - self.now(), 0.001))
@@ -148,27 +173,24 @@ class Host:
 async def _main(parent: Parent) -> None:
     messages, loop = iter(parent), asyncio.get_running_loop()
     if not (first := next(messages, None)):
-        return None
+        return
     order = json.loads(first[1])
-    try:
-        host = Host(Bench.model_validate(order["bench"]), order["seed"])
-        urls = await host.open()
-    except (ValueError, OSError) as error:
-        return parent.send(Message.REFUSAL, str(error).encode())
-
-    def testify() -> None:
-        host.plant.advance(host.now())
-        parent.send(Message.WITNESS, to_json(host.plant.witness()._replace(origin_s=host.origin_s)))
+    host = Host(Bench.model_validate(order["bench"]), order["seed"])
 
     def listen() -> None:
         for _ in messages:
-            loop.call_soon_threadsafe(testify)
+            loop.call_soon_threadsafe(lambda: parent.send(Message.WITNESS, to_json(host.witness())))
         os._exit(0)  # there is nothing to save, and the system closes the ports
 
+    try:
+        await host.__aenter__()
+    except (ValueError, OSError) as error:
+        parent.send(Message.REFUSAL, str(error).encode())
+        return
     threading.Thread(target=listen, daemon=True).start()
     gc.freeze()
-    parent.send(Message.URLS, json.dumps(urls).encode())
-    return await host.keep_time()
+    parent.send(Message.URLS, json.dumps(host.urls).encode())
+    await host.wait()
 
 
 if __name__ == "__main__":

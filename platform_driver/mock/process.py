@@ -43,7 +43,7 @@ class MockProcess:
             kind, payload = self._child.receive()
             if kind == Message.REFUSAL:
                 raise ValueError(f"the mock cannot start: {payload.decode()}")
-            self._bench, self._served = _at(self._bench, json.loads(payload)), True
+            self._bench, self._served = at_urls(self._bench, json.loads(payload)), True
         return self._bench
 
     def witness(self) -> Witness:
@@ -84,7 +84,9 @@ def clear_bench_file(path: Path, source: Path | None = None) -> None:
         path.unlink()
 
 
-def _at(bench: Bench, urls: dict[str, str]) -> Bench:
+def at_urls(bench: Bench, urls: dict[str, str]) -> Bench:
+    """The bench with its devices where a mock serves them."""
+
     def moved(name: str, device: Part) -> Part:
         return device.model_copy(update={"url": urls[name], "mock": True}) if name in urls else device
 

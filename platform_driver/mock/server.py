@@ -5,6 +5,7 @@ pymodbus frames and decodes. Its own server is not used, since that cannot answe
 
 import asyncio
 import logging
+import os
 from collections.abc import Callable, Sequence
 from typing import Protocol, cast
 
@@ -16,6 +17,7 @@ from platform_driver.device import Device
 from platform_driver.mock.plant import Plant
 
 logging.getLogger("pymodbus").setLevel(logging.CRITICAL)
+Send = Callable[[bytes], object]
 NO_FUNCTION, NO_REGISTER, FAILURE, NO_UNIT = 1, 2, 4, 11
 
 
@@ -78,10 +80,13 @@ class Line:
     def drop_clients_if_down(self) -> None:
         # A list, so that every device hears of its reboot.
         if [station.is_down() for station in self.stations].count(False) == 0:
-            for client in list(self.clients):
-                client.abort()
+            self._drop_clients()
 
-    def receive(self, data: bytes, send: Callable[[bytes], object]) -> bytes:
+    def close(self) -> None:
+        self.stations.clear()
+        self._drop_clients()
+
+    def receive(self, data: bytes, send: Send) -> bytes:
         """Serves the whole requests in `data` and gives back the rest."""
         while data:
             try:
@@ -94,7 +99,7 @@ class Line:
             self._serve(request, used, send)
         return data
 
-    def _serve(self, request: ModbusPdu, size: int, send: Callable[[bytes], object]) -> None:
+    def _serve(self, request: ModbusPdu, size: int, send: Send) -> None:
         plant, function, reply = self._plant, request.function_code, request
         plant.advance(self._now())
         plant.counts["writes"] += function in (5, 6, 15, 16, 22, 23)
@@ -127,9 +132,14 @@ class Line:
         else:
             send(frame)
 
-    def _reply(self, frame: bytes, send: Callable[[bytes], object]) -> None:
-        self._replied_s = self._now()
-        send(frame)
+    def _reply(self, frame: bytes, send: Send) -> None:
+        if self.stations:
+            self._replied_s = self._now()
+            send(frame)
+
+    def _drop_clients(self) -> None:
+        for client in list(self.clients):
+            client.abort()
 
 
 class Connection(asyncio.Protocol):
@@ -153,3 +163,13 @@ class Connection(asyncio.Protocol):
     def _send(self, frame: bytes) -> None:
         if not self._transport.is_closing():
             self._transport.write(frame)
+
+
+class Bus:
+    """The devices' end of a pseudo-terminal."""
+
+    def __init__(self, line: Line, master: int, send: Send) -> None:
+        self._line, self._master, self._send, self._rest = line, master, send, b""
+
+    def read(self) -> None:
+        self._rest = self._line.receive(self._rest + os.read(self._master, 4096), self._send)

@@ -252,7 +252,7 @@ class Links:
             )
         if not await asyncio.shield(link.opened):
             raise DeviceError(
-                f"{name}: cannot open {device.url}; check the address, the cable and the power, and that no other program has it"
+                f"{name}: cannot open {device.url}; check the url, cable and power, and that nothing else has it"
             )
         self.units.append(Unit(name, device, link, self._timeout_s))
         return self.units[-1]
