@@ -1,0 +1,27 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def hydrodynamics(
+    hull: Annotated[str, typer.Argument(help="A TOML file of main dimensions, or supply, barge or container.")],
+    out: Annotated[Path, typer.Option(help="The coefficients, as .npz.")],
+    refine: Annotated[float, typer.Option(min=0.25, max=2, help="Panels each way, as a multiple of the usual.")] = 1,
+) -> None:
+    """Compute a hull's coefficients for the nonlinear ship model, with Capytaine."""
+    from functools import partial
+
+    from rich.progress import track
+
+    from experiments.extras import require
+    from experiments.motion.nonlinear import load_hull
+
+    form = load_hull(hull)
+    if out.suffix != ".npz" or not out.parent.is_dir():
+        raise ValueError(f"--out {out}: name a .npz file in a folder that exists")
+    require("capytaine", "hydrodynamics")
+    from experiments.motion.nonlinear.panels import solve_hull
+
+    solve_hull(form, refine, partial(track, description="Solving", transient=True)).save(out)
+    typer.echo(f"Wrote {out}")
