@@ -1,5 +1,6 @@
 from .planning import Plan, plan_trial
 from .running import run_trial
+from .simulating import Simulation, simulate_trial
 from .trial import Trial, load_trial
 
-__all__ = ["Plan", "Trial", "load_trial", "plan_trial", "run_trial"]
+__all__ = ["Plan", "Simulation", "Trial", "load_trial", "plan_trial", "run_trial", "simulate_trial"]

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-COMMANDS = ["demo", "run", "mock", "report", "export", "convert", "hydrodynamics", "reproduce"]
+COMMANDS = ["demo", "run", "mock", "report", "export", "convert", "simulate", "hydrodynamics", "reproduce"]
 
 
 def build_app() -> typer.Typer:

@@ -40,6 +40,14 @@ class Motion(ABC):
         """Other columns of a clean file, such as `wave_m`, at the knots of `sample`."""
         return {}
 
+    def columns(self, duration_s: float) -> dict[str, Array]:
+        """A clean motion file of the first `duration_s`."""
+        step_s, poses = self.sample(duration_s)
+        columns = {"time_s": np.round(step_s * np.arange(len(poses)), 9)}
+        columns |= {COLUMNS[index]: poses[:, index] / TO_SI[index] for index in map(AXES.index, self.axes)}
+        within = columns["time_s"] <= duration_s + 1e-6
+        return {name: values[within] for name, values in (columns | self.channels(duration_s)).items()}
+
     def heave_spectrum(self, omega: Array) -> Array | None:
         """The one-sided density in m² per rad/s of encounter frequency, if the motion was drawn from one."""
         return None
@@ -63,9 +71,9 @@ def at_deck_point(poses: NDArray[Any], point_m: Sequence[float], axes: Sequence[
 
 
 def round_step(longest_s: float) -> float:
-    """The longest round step within `longest_s`."""
+    """The longest round step within `longest_s`. A second holds a whole number of the shorter ones."""
     decade = 10.0 ** math.floor(math.log10(longest_s))
-    return float(f"{max(size for size in (1, 1.25, 2, 2.5, 4, 5, 8) if size <= longest_s / decade + 1e-9) * decade:g}")
+    return float(f"{max(size for size in (1, 1.25, 2, 2.5, 5) if size <= longest_s / decade + 1e-9) * decade:g}")
 
 
 def knot_count(duration_s: float, step_s: float) -> int:
@@ -75,3 +83,9 @@ def knot_count(duration_s: float, step_s: float) -> int:
             f"{duration_s:,.0f} s of this motion at full scale takes over {MOST_KNOTS:,} samples; shorten duration_s"
         )
     return count
+
+
+def taper(count: int, share: float) -> Array:
+    """A window that is 1 but for this share of it at each end."""
+    inward = (1 - np.abs(np.linspace(-1, 1, count))) / (2 * share)
+    return np.sin(np.pi / 2 * np.minimum(inward, 1)) ** 2

@@ -1,11 +1,11 @@
 """RAOs from main dimensions, after Jensen, Mansour and Olsen 2004, Ocean Engineering 31:61-85."""
 
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
 
-from experiments.motion.base import GRAVITY_MPS2, Complex
+from experiments.motion.base import AXES, GRAVITY_MPS2, Complex
 from experiments.motion.waves import encounter
 from platform_driver.numerics import Array
 from platform_driver.settings import Settings
@@ -26,6 +26,8 @@ def _slope_share(angle: Array) -> Array:
 
 
 class Hull(Settings):
+    axes: ClassVar[tuple[str, ...]] = AXES
+
     length_m: Size
     breadth_m: Size
     draught_m: Size

@@ -1,20 +1,27 @@
 """From settings to a motion."""
 
+from pathlib import Path
+from typing import cast
+
 import numpy as np
 
-from experiments.motion.base import AXES, KNOT_MPS, Motion, choose_axes
+from experiments.motion.base import KNOT_MPS, Motion, choose_axes
 from experiments.motion.seaway import Seaway
 from experiments.motion.settings import MotionSettings
 from experiments.motion.signals import Chirp, Sines
 from experiments.motion.spectra import WaveSystem, jonswap
-from experiments.motion.vessels import built_in
+from experiments.motion.vessels import Vessel, built_in
 from experiments.motion.waves import ChangingWaves, RandomWaves, RegularWaves, Waves, few_waves
 
 
 def _systems(sea: MotionSettings) -> list[WaveSystem]:
-    assert sea.hs_m
-    assert sea.tp_s
-    spectrum = jonswap(sea.hs_m, sea.tp_s, sea.gamma if sea.sea == "jonswap" else 1)
+    if sea.spectrum:
+        from experiments.motion.measured import read_spectrum
+
+        system = read_spectrum(sea.spectrum)
+        spectrum = system.omega, system.density * ((sea.hs_m or system.hs_m) / system.hs_m) ** 2
+    else:
+        spectrum = jonswap(cast(float, sea.hs_m), cast(float, sea.tp_s), sea.gamma if sea.sea == "jonswap" else 1)
     systems = [WaveSystem(*spectrum, np.radians(sea.heading_deg), np.radians(sea.spreading_deg))]
     if swell := sea.swell:
         heading_deg = sea.heading_deg if swell.heading_deg is None else swell.heading_deg
@@ -46,7 +53,8 @@ def _describe(vessel: str, sea: MotionSettings) -> str:
     if sea.sea == "regular":
         waves = f"regular waves of {sea.height_m:g} m and {sea.period_s:g} s"
     elif sea.spectrum:
-        waves = f"the sea of {sea.spectrum.name}"
+        system = _systems(sea)[0]
+        waves = f"the sea of {sea.spectrum.name}, Hs {system.hs_m:.3g} m and Tp {system.tp_s:.3g} s"
     else:
         name = "JONSWAP" if sea.sea == "jonswap" else "Pierson-Moskowitz"
         waves = f"a {name} sea of Hs {sea.hs_m:g} m and Tp {sea.tp_s:g} s"
@@ -57,16 +65,57 @@ def _describe(vessel: str, sea: MotionSettings) -> str:
     return text + (f", changing from {sea.change[0].at_s:g} s" if sea.change else "")
 
 
+def _vessel(settings: MotionSettings, waves: Waves) -> tuple[Vessel, str, list[str]]:
+    """The vessel, its name, and what was understood of its file."""
+    if settings.coefficients or settings.model == "nonlinear":
+        from experiments.motion.nonlinear import SHIPS, load_coefficients
+        from experiments.motion.ship_models import PanelShip
+
+        if not settings.coefficients and settings.vessel not in SHIPS:
+            raise ValueError(
+                f"the nonlinear model needs motion.vessel to be one of {', '.join(SHIPS)}, "
+                "or motion.coefficients to be a file from `heavebench hydrodynamics`"
+            )
+        source = settings.coefficients or str(settings.vessel)
+        return PanelShip(load_coefficients(source), settings.speed_kn * KNOT_MPS), Path(source).stem, []
+    if settings.rao:
+        from experiments.motion.rao_files import read_raos
+
+        table, notes = read_raos(settings.rao)
+        return table, table.source, notes + table.shortfall(waves)
+    if settings.hull:
+        return settings.hull, f"a {settings.hull.length_m:g} m hull", []
+    return built_in(str(settings.vessel)), str(settings.vessel), []
+
+
+def _seaway(settings: MotionSettings) -> Seaway:
+    waves = load_waves(settings)
+    vessel, name, notes = _vessel(settings, waves)
+    arguments = choose_axes(settings.axes, vessel.axes, name), settings.point_m, _describe(name, settings)
+    if settings.model == "nonlinear":
+        from experiments.motion.ship_models import NonlinearSeaway, PanelShip
+
+        seaway: Seaway = NonlinearSeaway(waves, cast(PanelShip, vessel), *arguments)
+    else:
+        seaway = Seaway(waves, vessel, *arguments)
+    if settings.components:
+        notes.append("a sea of few sines is far easier to predict than a real one")
+    seaway.notes = tuple(notes)
+    return seaway
+
+
 def load_motion(settings: MotionSettings) -> Motion:
+    """Readers and ship models are imported only if they are needed, which keeps a plain trial quick to start."""
     if settings.file:
         from experiments.motion.recorded import Recorded
 
         return Recorded(settings.file, settings)
+    if settings.manoeuvre:
+        from experiments.motion.ship_models import Voyage
+
+        return Voyage(settings.manoeuvre, settings.seed)
     if settings.sines:
         return Sines(settings.sines, settings)
     if settings.sweep:
         return Chirp(settings.sweep, settings)
-    vessel = settings.hull or built_in(str(settings.vessel))
-    name = f"a {settings.hull.length_m:g} m hull" if settings.hull else str(settings.vessel)
-    axes = choose_axes(settings.axes, AXES, name)
-    return Seaway(load_waves(settings), vessel, axes, settings.point_m, _describe(name, settings))
+    return _seaway(settings)

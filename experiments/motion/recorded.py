@@ -15,12 +15,6 @@ KNOTS_A_PERIOD = 5  # at the frequency above which smoothing leaves nothing
 FEWEST_SAMPLES = 6
 
 
-def _unwrapped(heading_deg: Array) -> Array:
-    turned, known = heading_deg.copy(), np.isfinite(heading_deg)
-    turned[known] = np.unwrap(heading_deg[known], period=360)
-    return turned
-
-
 class Recorded(Motion):
     duration_s: float
 
@@ -28,15 +22,14 @@ class Recorded(Motion):
         samples = read_samples(path, settings)
         column = dict(zip(AXES, COLUMNS, strict=True))
         present = [axis for axis in AXES if column[axis] in samples.columns]
-        # `require` knows when a column is there but lacks its unit, so it speaks first.
-        samples.require(*(column[axis] for axis in settings.axes or ([] if present else ["heave"])))
+        if not present:
+            samples.require("heave_m")
         self.axes = choose_axes(settings.axes, present, str(path))
         levers = [axis for axis in present if axis in AXES[3:] and any(settings.point_m)]
         used = [axis for axis in AXES if axis in (*self.axes, *levers)]
 
-        columns = {name: samples.columns[name] for name in ("time_s", *(column[axis] for axis in used))}
-        if "yaw_deg" in columns:
-            columns["yaw_deg"] = _unwrapped(columns["yaw_deg"])
+        names = ["time_s", *(column[axis] for axis in used)]
+        columns = dict(zip(names, samples.require(*names), strict=True))
         if len(columns["time_s"]) < FEWEST_SAMPLES:
             raise ValueError(f"{path}: a motion takes at least {FEWEST_SAMPLES} rows; give a longer record")
         samples = repair(replace(samples, columns=columns))
@@ -44,7 +37,10 @@ class Recorded(Motion):
         time_s = samples.columns["time_s"]
         self.step_s = float(time_s[-1] - time_s[0]) / (len(time_s) - 1)
 
-        series = self._smoothed({column[axis]: samples.columns[column[axis]] for axis in used}, settings.cutoff_hz)
+        series = {name: samples.columns[name] for name in names[1:]}
+        if "yaw_deg" in series:
+            series["yaw_deg"] = np.unwrap(series["yaw_deg"], period=360)
+        series = self._smoothed(series, settings.cutoff_hz)
         poses = np.zeros((len(series[column[used[0]]]), 6))
         for name, values in series.items():
             poses[:, COLUMNS.index(name)] = values - values.mean()

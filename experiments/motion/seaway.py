@@ -13,11 +13,11 @@ from platform_driver.numerics import Array
 KNOTS_A_PERIOD = 6
 
 
-def _fastest(met: Array, variance: Array) -> float:
-    """The encounter frequency above which a thousandth of the variance lies."""
+def _fastest(met: Array, variance: Array, share: float = 0.999) -> float:
+    """The encounter frequency below which this share of the variance lies."""
     order = np.argsort(met)
     below = np.cumsum(variance[order])
-    return float(met[order][np.searchsorted(below, 0.999 * below[-1])])
+    return float(met[order][np.searchsorted(below, share * below[-1])])
 
 
 class Seaway(Motion):
@@ -37,7 +37,7 @@ class Seaway(Motion):
         wave = np.concatenate([variance for _, _, variance in lines])
         gains = np.concatenate([np.abs(self._deck(omega, heading)) ** 2 for heading, omega, _ in lines])
         deck = max((_fastest(met, wave * gain * met**4) for gain in gains.T if gain.max() > 1e-20), default=0)
-        return round_step(min(1.0, 2 * np.pi / max(KNOTS_A_PERIOD * deck, 2.5 * _fastest(met, wave), 1)))
+        return round_step(min(1.0, 2 * np.pi / max(KNOTS_A_PERIOD * deck, 2.2 * _fastest(met, wave, 0.995), 1)))
 
     def sample(self, duration_s: float) -> tuple[float, Array]:
         return self.step_s, self.waves.respond(self._deck, self.step_s, knot_count(duration_s, self.step_s))

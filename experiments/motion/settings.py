@@ -1,6 +1,7 @@
 """The `[motion]` table of a trial. Every length, period and time in it is at full scale."""
 
 from itertools import pairwise
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -8,6 +9,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from experiments.files import ReadOptions
 from experiments.motion.base import AXES
 from experiments.motion.closed_form import Hull
+from experiments.motion.manoeuvring import ManoeuvreSettings
 from experiments.motion.vessels import HULLS
 from platform_driver.settings import RelativePath, Settings, nearest
 
@@ -19,7 +21,7 @@ SEA_KEYS = {  # those that each kind of sea needs, and those that it may have
     "sines": ("sines", ""),
     "sweep": ("sweep", ""),
 }
-VESSEL_KEYS = "vessel hull rao model heading_deg speed_kn"
+VESSEL_KEYS = {"vessel", "hull", "rao", "coefficients"}
 
 
 def one_of(*names: str) -> BeforeValidator:
@@ -47,13 +49,17 @@ def _listed(value: Any) -> Any:
     return value.strip("[] ").replace(",", " ").split() if isinstance(value, str) else value
 
 
+def _one_or_many(value: Any) -> Any:
+    return [value] if isinstance(value, str | Path) else value
+
+
 Height = Annotated[float, Field(gt=0, le=30)]
 Period = Annotated[float, Field(ge=0.2, le=40)]
 Heading = Annotated[float, Field(ge=-360, le=360)]
 Spreading = Annotated[float, Field(ge=0, le=80)]
 Gamma = Annotated[float, Field(ge=1, le=20)]
 TestPeriod = Annotated[float, Field(ge=0.02, le=10_000)]
-Axes = Annotated[tuple[Annotated[str, one_of(*AXES)], ...], BeforeValidator(_listed), Field(min_length=1)]
+AxisNames = Annotated[tuple[Annotated[str, one_of(*AXES)], ...], BeforeValidator(_listed)]
 
 
 class Swell(Settings):
@@ -95,9 +101,20 @@ class Sweep(Amplitudes):
     over_s: float = Field(gt=0)
 
 
+class RaoSettings(Settings):
+    """Where the RAOs are and, for text tables, what those leave open."""
+
+    file: Annotated[tuple[RelativePath, ...], BeforeValidator(_one_or_many), Field(min_length=1, max_length=6)]
+    head_seas_deg: Literal[0, 180] | None = None
+    phase: Annotated[str, one_of("lead", "lag")] | None = None
+    frequency_unit: Annotated[str, one_of("rad/s", "hz", "s")] | None = None
+    rotation_unit: Annotated[str, one_of("deg/m", "rad/m", "slope")] | None = None
+    negate: AxisNames | None = None
+
+
 class MotionSettings(ReadOptions):
     scale: Annotated[float | Literal["fit"], _number_or("fit")] = 1.0
-    axes: Axes | None = None
+    axes: Annotated[AxisNames, Field(min_length=1)] | None = None
     point_m: tuple[float, float, float] = (0.0, 0.0, 0.0)  # forward, starboard and down from the motion's origin
     seed: int = Field(1, ge=0)
 
@@ -120,22 +137,39 @@ class MotionSettings(ReadOptions):
 
     vessel: Annotated[str, one_of(*HULLS, "buoy")] | None = None
     hull: Hull | None = None
+    rao: RaoSettings | None = None
+    coefficients: RelativePath | None = None
+    model: Annotated[str, one_of("linear", "nonlinear")] = "linear"
     heading_deg: Heading = 180.0
     speed_kn: float = Field(0.0, ge=0, le=50)
+
+    manoeuvre: ManoeuvreSettings | None = None
+
+    @property
+    def files(self) -> list[Path]:
+        """Every file that the motion is read from."""
+        return [
+            path for path in (self.file, self.spectrum, self.coefficients, *(self.rao.file if self.rao else ())) if path
+        ]
 
     @model_validator(mode="after")
     def _keys_belong_together(self) -> Self:
         fields = type(self).model_fields
         given = {key for key, value in self if value != fields[key].get_default(call_default_factory=True)}
-        if len(given & {"file", "sea"}) != 1:
-            raise ValueError('give one source of motion: either sea, such as "jonswap", or file')
-        source, needs, takes = "a file", "", " ".join(["file", "cutoff_hz", *ReadOptions.model_fields])
+        if len(given & {"file", "sea", "manoeuvre"}) != 1:
+            raise ValueError('give one source of motion: sea, such as "jonswap", or file, or [motion.manoeuvre]')
         if self.sea:
             source, (needs, takes) = f'sea = "{self.sea}"', SEA_KEYS[self.sea]
+        elif self.file:
+            source, needs, takes = "a file", "file", " ".join(["cutoff_hz", *ReadOptions.model_fields])
+        else:
+            source, needs, takes = "a manoeuvre", "manoeuvre", ""
         if self.sea not in (None, "sines", "sweep"):
-            takes += f" {VESSEL_KEYS}"
-            if len(given & {"vessel", "hull", "rao"}) != 1:
-                raise ValueError('give one vessel for this sea: vessel, such as "supply", or [motion.hull] or rao')
+            takes = " ".join([takes, "model heading_deg speed_kn", *VESSEL_KEYS])
+            if len(given & VESSEL_KEYS) != 1:
+                raise ValueError(
+                    'give one vessel: vessel, such as "supply", [motion.hull], [motion.rao] or coefficients'
+                )
         if missing := [key for key in needs.split() if key not in given]:
             raise ValueError(f"{source} needs {' and '.join(missing)}")
         if idle := given - {"sea", "scale", "axes", "point_m", "seed", *needs.split(), *takes.split()}:

@@ -5,6 +5,7 @@ Centimetre steps at 100 Hz hide in a plot of position, yet ask a table for over 
 
 import numpy as np
 
+from experiments.motion.base import taper
 from platform_driver.numerics import Array
 
 ROLL_OFF = 1.4  # nothing passes above this multiple of the cutoff
@@ -19,10 +20,11 @@ def noise_cutoff_hz(values: Array, rate_hz: float) -> float | None:
     """
     if len(values) < 64:
         return None
-    taper = np.sin(np.pi / 2 * np.minimum(10 - np.abs(np.linspace(-10, 10, len(values) - 1)), 1)) ** 2
     steps = np.diff(values)
     hz = np.fft.rfftfreq(len(steps), 1 / rate_hz)[1:]
-    position = np.abs(np.fft.rfft(taper * (steps - steps.mean()))[1:] / np.sin(np.pi * hz / rate_hz)) ** 2
+    position = (
+        np.abs(np.fft.rfft(taper(len(steps), 0.05) * (steps - steps.mean()))[1:] / np.sin(np.pi * hz / rate_hz)) ** 2
+    )
     edges = rate_hz / 2 * 2 ** (-np.arange(1, 6 * np.log2(len(hz))) / 6)
 
     def above(power: Array) -> Array:
@@ -39,7 +41,7 @@ def noise_cutoff_hz(values: Array, rate_hz: float) -> float | None:
         is_noise = count == 0 and index > 3 and position_share[index] < 0.3**2
         is_tiny = position_share[index] < 0.03**2 and edges[index + 3] > WAVE_BAND_HZ
         if (is_noise and octaves[0] > 3 * octaves[index]) or is_tiny:
-            cutoff_hz = float(edges[index + 3]) if acceleration_share[index] > 0.1 else cutoff_hz
+            cutoff_hz = float(edges[index + 3]) if acceleration_share[index] > 0.3 else cutoff_hz
     return cutoff_hz
 
 
@@ -62,6 +64,10 @@ def low_pass(values: Array, rate_hz: float, cutoff_hz: float) -> Array:
     # Mirrored ends keep their slope, and the line that joins them lets the series wrap round without a jump.
     margin = min(len(values) - 1, round(10 * rate_hz / cutoff_hz))
     size = fft.next_fast_len(len(values) + 2 * margin, real=True)
+    # The mirrors stand on fitted end points, since a noisy one would put a step at the end.
+    span = min(max(round(0.7 * rate_hz / cutoff_hz), 4), len(values))
+    values = values.copy()
+    values[[0, -1]] = [np.polyfit(np.arange(span), end[:span], 2)[-1] for end in (values, values[::-1])]
     padded = np.pad(values, (margin, size - margin - len(values)), "reflect", reflect_type="odd")
     line = np.linspace(padded[0], padded[-1], size)
     fade = np.clip((fft.rfftfreq(size, 1 / rate_hz) / cutoff_hz - 1) / (ROLL_OFF - 1), 0, 1)

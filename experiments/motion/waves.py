@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from experiments.motion.base import GRAVITY_MPS2, Complex
+from experiments.motion.base import GRAVITY_MPS2, Complex, taper
 from experiments.motion.spectra import WaveSystem
 from platform_driver.numerics import Array
 
@@ -20,10 +20,21 @@ Transfer = Callable[[Array, float], Complex]
 
 NOISE_BLOCK_S = 3600.0
 FILTER_SPAN_S = 1800.0
+SPEED_WANDER = 0.02
 
 
 def encounter(omega: Array, heading_rad: float, speed_mps: float) -> Array:
     return omega * (1 - omega * speed_mps * float(np.cos(heading_rad)) / GRAVITY_MPS2)
+
+
+def _up_to(met: Array, highest: float) -> Array:
+    """The lesser of the two, with the corner rounded.
+
+    Waves whose groups keep pace with the ship all meet it at one highest frequency. At an exactly steady speed they
+    would be a lasting sine, as easy to predict as a sea of few sines. A real ship's speed varies by a few percent.
+    """
+    corner = SPEED_WANDER * highest
+    return np.minimum(met, highest) - corner * np.log1p(np.exp(-np.abs(met - highest) / corner))
 
 
 class Waves(ABC):
@@ -72,13 +83,18 @@ class RegularWaves(Waves):
 
 
 def few_waves(systems: Sequence[WaveSystem], count: int, speed_mps: float, seed: int) -> RegularWaves:
-    """Each system as `count` regular waves of equal energy, as many papers make their seas."""
+    """Each system as `count` regular waves, one somewhere in each of as many equal bands, as in many papers."""
     random = np.random.default_rng(seed)
     amplitudes, omegas, headings = [], [], []
     for system in systems:
         energy = np.cumsum(system.density * np.gradient(system.omega))
-        omegas.append(np.interp((np.arange(count) + random.random(count)) / count, energy / energy[-1], system.omega))
-        amplitudes.append(system.hs_m / np.sqrt(8 * count) * np.exp(2j * np.pi * random.random(count)))
+        lowest, highest = np.interp([0.001, 0.995], energy / energy[-1], system.omega)
+        edges = np.linspace(lowest, highest, count + 1)
+        variance = np.diff(np.interp(edges, system.omega, energy))
+        omegas.append(random.uniform(edges[:-1], edges[1:]))
+        amplitudes.append(
+            system.hs_m * np.sqrt(variance / variance.sum() / 8) * np.exp(2j * np.pi * random.random(count))
+        )
         directions, shares = np.transpose(system.directions())
         headings.append(random.choice(directions, count, p=shares))
     return RegularWaves(np.concatenate(amplitudes), np.concatenate(omegas), np.concatenate(headings), speed_mps)
@@ -106,7 +122,7 @@ class RandomWaves(Waves):
             for heading, share in system.directions():
                 # Solve we = w - lag w². From astern, three wave frequencies are met at one encounter frequency.
                 lag = self.speed_mps * np.cos(heading) / GRAVITY_MPS2
-                met = np.minimum(edges, 0.25 / lag) if lag > 0 else edges
+                met = _up_to(edges, 0.25 / lag) if lag > 0 else edges
                 root = np.sqrt(np.maximum(1 - 4 * lag * met, 0))
                 branches = [(2 * met / (1 + root), False)]
                 if lag * system.omega[-1] > 0.5:
@@ -162,18 +178,18 @@ class RandomWaves(Waves):
                 continue
             noise = self._noise(source, step_s, taps // 2, frames * hop + taps)
             heard = np.fft.rfft(sliding_window_view(noise, size)[::hop])
-            for spectrum, channel in zip(spectra, np.fft.rfft(_impulse_responses(gain.T), size), strict=True):
-                spectrum += heard * channel
+            for channel in np.flatnonzero(gain.any(axis=0)):
+                spectra[channel] += heard * np.fft.rfft(_impulse_response(gain[:, channel]), size)
         return np.column_stack([np.fft.irfft(spectrum)[:, taps:].ravel()[:count] for spectrum in spectra])
 
 
-def _impulse_responses(rms_gain: Complex) -> Array:
-    """Centred filters that give unit white noise these RMS amplitudes in each bin, one filter a row."""
-    taps = 2 * (rms_gain.shape[1] - 1)
-    whole = np.fft.fftshift(np.fft.irfft(rms_gain * np.sqrt(taps / 2)), axes=1)
-    # A following sea has a spike in its spectrum and rings to the filter's ends, which must not be a jump.
-    tapered = whole * np.sin(np.pi / 2 * np.minimum(2 - np.abs(np.linspace(-2, 2, taps)), 1)) ** 2
-    restored: Array = tapered * np.sqrt((whole**2).sum(1) / ((tapered**2).sum(1) + 1e-300))[:, None]
+def _impulse_response(rms_gain: Complex) -> Array:
+    """A centred filter that gives unit white noise these RMS amplitudes in each bin."""
+    taps = 2 * (len(rms_gain) - 1)
+    whole = np.fft.fftshift(np.fft.irfft(rms_gain * np.sqrt(taps / 2)))
+    # A sharp peak in the spectrum rings to the filter's ends, which must not be a jump.
+    tapered = whole * taper(taps, 0.25)
+    restored: Array = tapered * np.sqrt(whole @ whole / (tapered @ tapered + 1e-300))
     return restored
 
 

@@ -1,0 +1,33 @@
+"""`heavebench simulate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from experiments.cli.prompts import Sets, tell
+
+
+def simulate(
+    trial: Annotated[Path, typer.Argument(help="A trial file.")],
+    out: Annotated[Path, typer.Option(help="The clean file: .csv, .parquet or .mat.")],
+    sets: Sets = None,
+    rate_hz: Annotated[
+        float | None, typer.Option(min=0.01, max=2000, help="Rows a second; by default, as few as hold the motion.")
+    ] = None,
+    plot: Annotated[bool, typer.Option(help="Write a page of plots beside the file.")] = True,
+    bench: Annotated[Path | None, typer.Option(help='The bench whose table settles scale = "fit".')] = None,
+) -> None:
+    """Write a trial's motion at full scale, with plots and statistics."""
+    from experiments import load_trial, simulate_trial
+    from experiments.motion.statistics import HEADER, statistics_rows
+
+    done = simulate_trial(load_trial(trial, sets or ()), out, rate_hz=rate_hz, plot=plot, bench=bench)
+    tell("\n  ".join([done.motion.description, *done.motion.notes]))
+    rows = [list(HEADER), *statistics_rows(done.columns)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        typer.echo("  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]))
+    time_s = done.columns["time_s"]
+    plots = f", and plots to {done.page}" if done.page else ""
+    typer.echo(f"wrote {time_s[-1]:,.6g} s at full scale, {len(time_s):,} rows, to {out}{plots}")

@@ -1,0 +1,148 @@
+"""Imported RAOs, brought into the conventions of `waves`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from experiments.extras import require
+from experiments.motion.base import AXES, GRAVITY_MPS2, Complex
+from experiments.motion.rao_text import Entries, read_entries
+from experiments.motion.settings import RaoSettings
+from experiments.motion.tabulated import RaoTable
+from experiments.motion.text_tables import reading
+from experiments.motion.vessels import Buoy
+from platform_driver.numerics import Array
+
+
+def _mss(path: Path) -> RaoTable:
+    """The Marine Systems Simulator's headings and phases are ours, but its heave is down."""
+    from scipy.io import loadmat, matlab
+
+    try:
+        vessel = loadmat(path, simplify_cells=True, variable_names=["vessel"])["vessel"]
+        rao = vessel["motionRAO"]
+        omega, headings, speeds = (
+            np.ravel(axis).astype(float) for axis in (rao["w"], vessel["headings"], vessel["velocities"])
+        )
+        values = np.stack([size * np.exp(1j * phase) for size, phase in zip(rao["amp"], rao["phase"], strict=True)], -1)
+        # Its arrays have room for more speeds than were computed.
+        values = values.reshape(len(omega), len(headings), -1, 6)[:, :, range(len(speeds))]
+    except (matlab.MatReadError, NotImplementedError, OSError, LookupError, TypeError, ValueError) as error:
+        raise ValueError(
+            "it holds no MSS vessel, with motionRAO.amp, .phase and .w, headings and velocities; save that with -v7"
+        ) from error
+    return RaoTable(path.name, AXES, speeds, headings, omega, values.transpose(2, 1, 0, 3) * [1, 1, -1, 1, 1, 1])
+
+
+def _capytaine(path: Path) -> RaoTable:
+    """Capytaine has y to port, z up, headings anticlockwise and time as exp(-iwt)."""
+    require("capytaine", "hydrodynamics")
+    import xarray
+    from capytaine.io.xarray import merge_complex_values
+    from capytaine.post_pro import rao
+
+    dataset = merge_complex_values(xarray.load_dataset(path))
+    needed = ("added_mass", "radiation_damping", "excitation_force", "inertia_matrix", "hydrostatic_stiffness")
+    if missing := [name for name in needed if name not in dataset]:
+        raise ValueError(
+            f"it has no {', '.join(missing)}; export a Capytaine dataset with diffraction and hydrostatics"
+        )
+    dataset = dataset.swap_dims({dataset.omega.dims[0]: "omega"}) if dataset.omega.dims else dataset
+    found = rao(dataset.sel(omega=(dataset.omega > 0) & np.isfinite(dataset.omega)))
+    found = found.assign_coords(radiating_dof=[str(name).lower() for name in found.radiating_dof.values])
+    if not (axes := tuple(axis for axis in AXES if axis in found.radiating_dof)):
+        raise ValueError("none of its degrees of freedom is a rigid body's; name them Surge, Sway, Heave and so on")
+    order = ("forward_speed", "wave_direction", "omega", "radiating_dof")
+    if others := [str(name) for name in found.dims if name not in order and found.sizes[name] > 1]:
+        raise ValueError(f"it holds several values of {' and '.join(others)}; select one before exporting it")
+    found = found.squeeze([name for name in found.dims if name not in order])
+    found = found.expand_dims([name for name in order if name not in found.dims]).transpose(*order)
+    values = found.reindex(radiating_dof=list(AXES), fill_value=0).values.conj() * [1, -1, 1, 1, -1, -1]
+    speeds, headings, omega = (found[name].values.astype(float) for name in order[:3])
+    return RaoTable(path.name, axes, speeds, -headings, omega, values)
+
+
+def _on_a_grid(entries: Entries) -> tuple[list[Array], Complex]:
+    """Speeds, headings and frequencies, and the values at each. A row that is given twice counts once."""
+    rows = np.column_stack([entries.conditions.round(6), entries.values.real, entries.values.imag])
+    rows = np.unique(rows[rows[:, 2] > 0], axis=0)
+    grid = [np.unique(column) for column in rows.T[:3]]
+    if len(np.unique(rows[:, :3], axis=0)) < len(rows):
+        raise ValueError(f"it gives {entries.axis} twice for one frequency and heading; keep one")
+    if lacking := np.prod([len(axis) for axis in grid]) - len(rows):
+        raise ValueError(f"{entries.axis} lacks {lacking:,} values; give every frequency at every heading and speed")
+    return grid, (rows[:, 3] + 1j * rows[:, 4]).reshape([len(axis) for axis in grid])
+
+
+def _unit_sizes(omega: Array) -> dict[str, Array | float]:
+    return {"rad/m": 1.0, "deg/m": np.pi / 180, "slope": omega**2 / GRAVITY_MPS2}
+
+
+def _standardised(
+    entries: Entries, grid: Sequence[Array], values: Complex, settings: RaoSettings
+) -> tuple[Complex, str]:
+    """Finds the unit and the sign from the longest wave, which every vessel follows, unless the settings give them."""
+    axis, (_, headings, omega) = entries.axis, grid
+    water = np.array([Buoy().rao(omega[:1], heading, 0)[0, AXES.index(axis)] for heading in headings])
+    # An axis that these headings do not excite, as roll in head seas, says nothing and hardly matters.
+    telling = np.abs(water).max() > 1e-3 * omega[0] ** 2 / GRAVITY_MPS2 and values.any()
+    follows = np.vdot(water, values[0, :, 0]) / np.vdot(water, water) if telling else 1.0
+    said = axis
+    if axis in AXES[3:]:
+        unit = settings.rotation_unit or entries.unit or (None if telling else "deg/m")
+        fitting = [name for name, size in _unit_sizes(omega[:1]).items() if 0.25 < abs(follows) * size < 4]
+        if not unit and len(fitting) != 1:
+            raise ValueError(f'{axis} has no unit; set motion.rao.rotation_unit to "deg/m", "rad/m" or "slope"')
+        unit = unit or fitting[0]
+        values, said = values * _unit_sizes(omega)[unit], f"{axis} in {unit}"
+    if settings.negate is None and abs(np.real(follows)) < 0.7 * abs(follows):
+        raise ValueError(
+            f"{axis} is out of phase with its longest wave, so its sign is unknown; list in motion.rao.negate the axes "
+            "that are not positive forward, to starboard, up, starboard down, bow up and bow to starboard, or write []"
+        )
+    negated = np.real(follows) < 0 if settings.negate is None else axis in settings.negate
+    return (-values, f"{said}, negated") if negated else (values, said)
+
+
+def _text(settings: RaoSettings) -> tuple[RaoTable, str]:
+    found: dict[str, Complex] = {}
+    shared: list[Array] = []
+    notes = []
+    for path in settings.file:
+        with reading(path):
+            for entries in read_entries(path, settings):
+                if settings.head_seas_deg is None:
+                    raise ValueError(
+                        "it does not say which heading is head seas; set motion.rao.head_seas_deg to 0 or 180"
+                    )
+                if entries.is_polar and not settings.phase:
+                    raise ValueError(
+                        'programs differ on what a positive phase means; set motion.rao.phase to "lead" or "lag"'
+                    )
+                grid, values = _on_a_grid(entries)
+                grid[1] = grid[1] + np.radians(180 - settings.head_seas_deg)
+                shared = shared or grid
+                if entries.axis in found or not all(map(np.array_equal, grid, shared)):
+                    raise ValueError("each file must hold other axes at the same frequencies, headings and speeds")
+                leading = values.conj() if settings.phase == "lag" else values
+                found[entries.axis], note = _standardised(entries, grid, leading, settings)
+                notes.append(note)
+    with reading(settings.file[0]):
+        values = np.stack([found.get(axis, np.zeros_like(values)) for axis in AXES], axis=-1)
+        axes = tuple(axis for axis in AXES if axis in found)
+        table = RaoTable(", ".join(path.name for path in settings.file), axes, shared[0], shared[1], shared[2], values)
+    return table, f"RAOs read with a positive phase as a {settings.phase or 'lead'}: {'; '.join(notes)}"
+
+
+def read_raos(settings: RaoSettings) -> tuple[RaoTable, list[str]]:
+    """The table, and what was understood."""
+    path = settings.file[0]
+    if not (reader := {".mat": _mss, ".nc": _capytaine}.get(path.suffix.lower())):
+        table, note = _text(settings)
+        return table, [table.describe(), note]
+    with reading(path):
+        if settings != RaoSettings.model_construct(file=(path,)):
+            raise ValueError("it states its own axes and conventions; give motion.rao this file and nothing else")
+        table = reader(path)
+    return table, [table.describe()]
