@@ -1,0 +1,63 @@
+"""One task for each sensor, at the sensor's own rate."""
+
+import contextlib
+import math
+from collections.abc import AsyncIterator, Callable
+
+from platform_driver.modbus import Links, ReplyError
+from platform_driver.sensors.formats import turned_over
+from platform_driver.sensors.polled import FifoSource, MappedSource
+from platform_driver.sensors.settings import MODELS, Laser, Sensor
+from platform_driver.sensors.source import Source, Stamped
+from platform_driver.sensors.streamed import StreamSource, open_stream
+
+Row = tuple[float, ...]
+_FIRST_TRIES = 3
+
+
+@contextlib.asynccontextmanager
+async def open_source(name: str, sensor: Sensor, links: Links) -> AsyncIterator[Source]:
+    if sensor.streams:
+        with open_stream(sensor) as stream:
+            yield stream
+        return
+    unit, layout = await links.open(name, sensor), sensor.layout
+    source = MappedSource(sensor, unit, layout) if layout else FifoSource(sensor, unit)
+    links.reserve(name, sensor, sensor.fetch_hz, [source.request])
+    await unit.verify(source.layout)
+    yield source
+
+
+def row_maker(sensor: Sensor) -> Callable[[Stamped], Row | None]:
+    """A lost laser return is passed on as NaN. Any other bad sample is dropped, so that the sensor goes stale."""
+    delay_s, z_up = sensor.delay_s, MODELS[sensor.protocol].z_up
+    near_m, far_m = sensor.range_m if isinstance(sensor, Laser) and sensor.range_m else (-1e6, 1e6)
+
+    def distance(sample: Stamped) -> Row:
+        time_s, (distance_m,) = sample
+        return time_s - delay_s, distance_m if near_m <= distance_m <= far_m else math.nan
+
+    def motion(sample: Stamped) -> Row | None:
+        time_s, values = sample
+        return (time_s - delay_s, *(turned_over(values) if z_up else values)) if math.isfinite(sum(values)) else None
+
+    return distance if sensor.kind == "distance" else motion
+
+
+async def run_sensor(name: str, sensor: Sensor, links: Links, deliver: Callable[[Row], None]) -> None:
+    """Delivers rows until cancelled: the time at which each was true, then `SAMPLE_COLUMNS` in the unit's axes."""
+    make_row, tries_left = row_maker(sensor), float(_FIRST_TRIES)
+    async with open_source(name, sensor, links) as source:
+        if isinstance(source, StreamSource):
+            await source.settle()
+        while True:
+            try:
+                samples = await source.fetch()
+            except ReplyError:
+                if not (tries_left := tries_left - 1):
+                    raise
+                continue
+            tries_left = math.inf  # from here on the stale-data trip judges a silence
+            for sample in samples:
+                if row := make_row(sample):
+                    deliver(row)

@@ -1,0 +1,70 @@
+"""Sensors that answer Modbus requests."""
+
+import asyncio
+import math
+from time import perf_counter
+
+from platform_driver.modbus import Request, Unit
+from platform_driver.sensors.maps import FIFOS, Fifo, Reading, SensorMap
+from platform_driver.sensors.settings import Sensor
+from platform_driver.sensors.source import Source, Stamped
+
+_AGE = Fifo.HEADER - 1
+_MARGIN_S = 1e-4  # so that a request does not overtake the sample it is meant for
+
+
+class FifoSource(Source):
+    """Asks just after a sample is due, and goes back through the FIFO for any that it has not seen."""
+
+    def __init__(self, sensor: Sensor, unit: Unit) -> None:
+        super().__init__(sensor)
+        self._unit, self._fifo, self._rate_hz = unit, FIFOS[sensor.kind], sensor.rate_hz
+        self._batch = math.ceil(sensor.rate_hz / sensor.fetch_hz)
+        self._records = min(self._batch + 1, self._fifo.most_records)
+        self._due_s = 0.0
+        self._newest: int | None = None
+        self.layout = self._fifo.map
+        self.request = Request(3, _AGE, 1 + self._records * self._fifo.width)
+
+    async def fetch(self) -> list[Stamped]:
+        await asyncio.sleep(self._due_s - perf_counter())
+        fifo, period_s = self._fifo, 1 / self._rate_hz
+        self._due_s = perf_counter() + period_s / 2  # if this brings nothing
+        age, *words = await self._unit.read(_AGE, self.request.count)
+        ready_s, samples = self._unit.answered_s - age * Fifo.AGE_UNIT_S, fifo.decode(words)
+        newest = samples[0].counter or 0
+        fresh = 1 if self._newest is None else (newest - self._newest) & 0xFFFF
+        if not fresh or age == 0xFFFF:
+            return []
+        # Counted from the request, a slow reply does not put the next one off.
+        self._due_s = self._unit.sent_s - age * Fifo.AGE_UNIT_S + self._batch * period_s + _MARGIN_S
+        place = len(samples)
+        while place < fifo.depth and (behind := (newest - (samples[-1].counter or 0)) & 0xFFFF) + 1 < fresh:
+            count = min(fresh - behind, fifo.most_records, fifo.depth - place)
+            samples += fifo.decode(await self._unit.read(Fifo.HEADER + place * fifo.width, count * fifo.width))
+            place += count
+        self._newest = newest
+        by_age = {(newest - (sample.counter or 0)) & 0xFFFF: sample for sample in samples}
+        return self._stamped(ready_s, [by_age[behind] for behind in sorted(by_age, reverse=True) if behind < fresh])
+
+
+class MappedSource(Source):
+    """Without a counter a reading is taken to be as old as its request."""
+
+    def __init__(self, sensor: Sensor, unit: Unit, layout: SensorMap) -> None:
+        super().__init__(sensor)
+        self._unit, self._reading, self._period_s = unit, Reading(layout), 1 / sensor.fetch_hz
+        self._due_s = 0.0
+        self._counter: int | None = None
+        self.layout = layout
+        self.request = Request(layout.read_function, self._reading.address, self._reading.count)
+
+    async def fetch(self) -> list[Stamped]:
+        await asyncio.sleep(self._due_s - perf_counter())
+        self._due_s = max(self._due_s + self._period_s, perf_counter() + self._period_s / 4)
+        words = await self._unit.read(self._reading.address, self._reading.count, self.layout.read_function)
+        sample = self._reading.decode(words)
+        if sample.counter is None:
+            return [(self._unit.sent_s, sample.values)]
+        repeated, self._counter = sample.counter == self._counter, sample.counter
+        return [] if repeated else self._stamped(self._unit.answered_s, [sample])
