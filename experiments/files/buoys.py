@@ -27,7 +27,8 @@ def name_datawell(table: Table, options: ReadOptions) -> Table:
     columns = [heave, north, east]
     if options.rate_hz is None:
         notes.append(f"time_s from the format's {DATAWELL_RATE_HZ} Hz")
-        columns.append(Column("time_s", np.arange(len(status.values)) / DATAWELL_RATE_HZ))
+        written = ~np.isnan(np.asarray(status.values))
+        columns.append(Column("time_s", np.where(written, (np.cumsum(written) - 1) / DATAWELL_RATE_HZ, np.nan)))
     return Table(columns, notes, table.first_row)
 
 

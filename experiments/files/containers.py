@@ -1,4 +1,4 @@
-"""Workbooks, Parquet files and MATLAB files."""
+"""Workbooks, Parquet files, MATLAB files and our own run records."""
 
 import csv
 import warnings
@@ -133,3 +133,16 @@ def read_matlab(path: Path, options: ReadOptions) -> Table:
     return Table(
         [Column(name, values) for name, values in vectors if len(values) == length], ["a MATLAB file", *others]
     )
+
+
+def read_run(path: Path) -> Table:
+    """The columns of `export`. The motion is the measured one: heave by the laser, the rest by the table's legs."""
+    from hil.record.reader import Record
+    from platform_driver.geometry import POSE_COLUMNS
+
+    named = Record(path).columns()
+    if not named:
+        raise ValueError("the run ended before its first tick; name another")
+    motion = {name: named["laser_heave_m" if name == "heave_m" else f"table_{name}"].copy() for name in POSE_COLUMNS}
+    notes = ["a run, at the table's scale: heave_m is the laser's, and the other motions are the table's feedback"]
+    return Table([Column(name, values) for name, values in (named | motion).items()], notes)

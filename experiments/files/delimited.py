@@ -1,7 +1,7 @@
 """Text tables, a block at a time. A block of plain numbers is parsed at once; any other goes cell by cell."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import TextIO
 
@@ -84,7 +84,7 @@ def _blocks(file: TextIO, top: list[str], layout: Layout, notes: list[str]) -> I
         text = file.read(BLOCK_CHARACTERS)
 
 
-def _parse(block: bytes, separator: str, types: list[type[pl.DataType]]) -> pl.DataFrame:
+def _parse(block: bytes, separator: str, types: Sequence[type[pl.DataType]]) -> pl.DataFrame:
     schema = {str(index): kind for index, kind in enumerate(types)}
     header = (separator.join(schema) + "\n").encode()
     return pl.read_csv(header + block, separator=separator, schema=schema, truncate_ragged_lines=True)
@@ -100,9 +100,9 @@ def _parse_as_text(block: bytes, layout: Layout, first_row: int) -> pl.DataFrame
         raise ValueError(f"row {row}: a quotation mark is out of place; remove it") from None
     first = pl.col("0").str.strip_chars()
     aside = first.str.contains("^(# |#[a-z]|%|```|#$)")
-    for row in (layout.names, layout.units):
-        if len(row) > 1:
-            aside |= (first.fill_null("") == row[0]) & (pl.col("1").str.strip_chars() == row[1])
+    for header in (layout.names, layout.units):
+        if len(header) > 1:
+            aside |= (first.fill_null("") == header[0]) & (pl.col("1").str.strip_chars() == header[1])
     return frame.select(pl.when(~aside.fill_null(False)).then(pl.all()).name.keep())
 
 
@@ -142,12 +142,15 @@ def read_delimited(file: TextIO, top: list[str], options: ReadOptions, separator
             cells.watch_plain(block)
         if len(beyond := (frame[:, width].str.strip_chars() != "").arg_true()):
             raise _too_many_fields(row + beyond[0], layout)
+        height = frame.height
+        if options.rate_hz:  # rows are then counted, and an empty line is no sample
+            frame = frame.filter(pl.any_horizontal(pl.all().cast(pl.String).str.strip_chars() != ""))
         for index, parts in numbers.items():
             part = frame[:, index]
             parts.append(cells.numbers(part, columns[index], row) if part.dtype == pl.String else part.to_numpy())
         for index, series in texts.items():
             series.append(frame[:, index])
-        row += frame.height
+        row += height
         check_size(row, len(numbers) + len(texts))
     cells.check()
     for index in range(len(columns)):

@@ -25,7 +25,8 @@ def _degrees(digits: str, side: str) -> float:
 class Fixes:
     """`sample` is always the number of attitude samples that came before the sentence."""
 
-    def __init__(self) -> None:
+    def __init__(self, alone: bool) -> None:
+        self._alone = alone  # the log has no attitudes, so each fix is a sample
         self.times_s, self._samples = array("d"), array("q")
         self._latest: dict[str, tuple[array[int], array[float]]] = defaultdict(lambda: (array("q"), array("d")))
         self._sources: set[str] = set()
@@ -33,6 +34,7 @@ class Fixes:
         self._reversal = ""
 
     def _note(self, sample: int, **values: float) -> None:
+        sample = max(len(self.times_s) - 1, 0) if self._alone else sample
         for name, value in values.items():
             self._latest[name][0].append(sample)
             self._latest[name][1].append(value)
@@ -67,17 +69,17 @@ class Fixes:
             day = date(*map(int, fields[4:1:-1])) if name == "ZDA" and fields[4] else None
             self._time(name, fields[1], sample, row, day)
         if name == "GGA" and fields[2] and fields[6] != "0":
-            self._note(sample, latitude=_degrees(*fields[2:4]), longitude=_degrees(*fields[4:6]))
+            self._note(sample, latitude_deg=_degrees(*fields[2:4]), longitude_deg=_degrees(*fields[4:6]))
         elif name == "RMC" and fields[2] == "A":
-            self._note(sample, latitude=_degrees(*fields[3:5]), longitude=_degrees(*fields[5:7]))
-            self._note(sample, sog_kn=float(fields[7] or "nan"))
+            self._note(sample, latitude_deg=_degrees(*fields[3:5]), longitude_deg=_degrees(*fields[5:7]))
+            self._note(sample, sog_kn=float(fields[7] or "nan"), cog_deg=float(fields[8] or "nan"))
         elif name == "VTG" and fields[5]:
-            self._note(sample, sog_kn=float(fields[5]))
+            self._note(sample, sog_kn=float(fields[5]), cog_deg=float(fields[1] or "nan"))
         elif name == "HDT" and fields[1]:
             self._note(sample, yaw_deg=float(fields[1]))
 
     def describe(self) -> str:
-        return " and ".join(sorted(self._sources))
+        return ", ".join(sorted(self._sources))
 
     def columns(self, count: int) -> list[Column]:
         """A value stands beside the next attitude sample. Position is on a plane through the first fix."""
@@ -85,13 +87,13 @@ class Fixes:
         for name, (samples, values) in self._latest.items():
             named[name] = np.full(count + 1, np.nan)
             named[name][np.asarray(samples)] = values
-        if "latitude" in named:
-            latitude, longitude = (self._latest[name][1][0] for name in ("latitude", "longitude"))
+        if "latitude_deg" in named:
+            latitude, longitude = (self._latest[name][1][0] for name in ("latitude_deg", "longitude_deg"))
             flattening = 1 - ECCENTRICITY_SQUARED * math.sin(math.radians(latitude)) ** 2
             across_m = EQUATOR_RADIUS_M / math.sqrt(flattening)
             along_m = across_m * (1 - ECCENTRICITY_SQUARED) / flattening
-            named["north_m"] = along_m * np.radians(named.pop("latitude") - latitude)
-            eastward = (named.pop("longitude") - longitude + 180) % 360 - 180
+            named["north_m"] = along_m * np.radians(named["latitude_deg"] - latitude)
+            eastward = (named["longitude_deg"] - longitude + 180) % 360 - 180
             named["east_m"] = across_m * math.cos(math.radians(latitude)) * np.radians(eastward)
         return [Column(name, values[:count]) for name, values in named.items()]
 
@@ -100,6 +102,8 @@ class Fixes:
         if self._reversal:
             raise OpenQuestion(f"{self._reversal}; split the log there, or set rate_hz")
         samples, times_s = np.asarray(self._samples), np.asarray(self.times_s)
+        if self._alone:
+            return np.asarray(np.round(times_s - times_s[0], 6))
         last = np.append(np.diff(samples) > 0, True)
         samples, times_s = samples[last], times_s[last]
         if len(samples) < 2:
@@ -113,7 +117,7 @@ class Fixes:
             for index in range(1, len(offsets_s)):
                 if abs(change_s := offsets_s[index] - offsets_s[index - 1]) < 2.5 * step_s:
                     offsets_s[index] -= 0.9 * change_s
-        index = np.arange(count)
-        timed_s = offsets_s[np.maximum(np.searchsorted(samples, index, "right") - 1, 0)] + index * step_s
-        timed_s = np.maximum.accumulate(timed_s - index * step_s / 2) + index * step_s / 2
-        return np.round(timed_s - timed_s[0], 6)
+        rows = np.arange(count)
+        timed_s = offsets_s[np.maximum(np.searchsorted(samples, rows, "right") - 1, 0)] + rows * step_s
+        timed_s = np.maximum.accumulate(timed_s - rows * step_s / 2) + rows * step_s / 2
+        return np.asarray(np.round(timed_s - timed_s[0], 6))

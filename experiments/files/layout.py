@@ -95,7 +95,8 @@ def find_layout(lines: list[str], separator: str | None = None) -> Layout:
     rows = [_split(line, separator) for line in lines]
     check_size(0, max(map(len, rows), default=0))
     if (start := _data_start(rows)) is None:
-        raise ValueError(f"it has no rows of numbers in its first {HEAD_LINES} lines; check the export")
+        where = f" in its first {HEAD_LINES} lines" * (len(lines) >= HEAD_LINES)
+        raise ValueError(f"it has no rows of numbers{where}; check the export")
     data = [row for row in rows[start:] if _is_data(row)]
     above = [row for row in rows[:start] if any(row)]
     units = next((row for row in above[1:][-2:] if _is_units(row)), [])

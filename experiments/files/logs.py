@@ -34,7 +34,7 @@ def _kind(lines: list[str]) -> str | None:
     return next((start for start in _KINDS if any(sentence.startswith(start) for sentence in sentences)), None)
 
 
-def _parser(kind: str, options: ReadOptions) -> tuple[Callable[[str], Attitude], str]:
+def _parser(kind: str | None, options: ReadOptions) -> tuple[Callable[[str], Attitude], str]:
     """And the direction in which the sentence counts heave."""
     if kind == "$PASHR":
         if options.heave_positive is None:
@@ -61,16 +61,18 @@ class _Attitudes:
             self.counts["samples that the unit marked as of reduced quality, kept"] += 1
         self.values.extend(attitude[:4])
 
+    def notes(self) -> list[str]:
+        return [f"{what}: {count:,}" for what, count in self.counts.items() if count]
+
     def table(self, format_name: str, heave_positive: str) -> Table:
         """Heave goes back to the file's own sign, so that one place converts it and `heave_positive` can overrule."""
         heave, *angles = np.frombuffer(self.values).reshape(-1, 4).T.copy()
         if np.isnan(angles[0]).all():
             raise ValueError(f"none of its {format_name} samples is whole and valid; check the logger")
-        named = {f"heave_{heave_positive}_m": heave if heave_positive == "up" else -heave}
+        named = {f"heave (m, {heave_positive})": heave if heave_positive == "up" else -heave}
         named |= dict(zip(("roll_deg", "pitch_deg", "yaw_deg"), angles, strict=True))
         columns = [Column(name, values) for name, values in named.items() if not np.isnan(values).all()]
-        notes = [f"a log of {format_name}", *(f"{what}: {count:,}" for what, count in self.counts.items())]
-        return Table(columns, notes)
+        return Table(columns, [f"a log of {format_name}", *self.notes()])
 
 
 def _logger_times(prefixes: list[str]) -> Array | pl.Series | None:
@@ -80,53 +82,70 @@ def _logger_times(prefixes: list[str]) -> Array | pl.Series | None:
         dates = text.str.extract(f"({_DATE})")
         return dates + " " + clocks if dates.null_count() < len(text) / 2 else clocks
     numbers = text.str.extract(r"(?:^|[\s,;\[(])(\d+(?:\.\d+)?)(?:$|[\s,;:\])])").cast(pl.Float64)
-    return numbers.to_numpy() if numbers.n_unique() > 2 else None
+    return numbers.to_numpy(writable=True) if numbers.n_unique() > 2 else None
 
 
-def read_log(lines: Iterable[str], top: list[str], options: ReadOptions) -> Table:
-    if (kind := _kind(top)) is None:
-        raise ValueError(f"its first {len(top)} lines hold none of {', '.join(_KINDS.values())}; log one of those")
-    parse, heave_positive = _parser(kind, options)
-    attitudes, fixes, prefixes = _Attitudes(), Fixes(), []
-    quality = Quality.GOOD
-    for row, line in enumerate(lines, 1):
+class _Log:
+    def __init__(self, kind: str | None, options: ReadOptions) -> None:
+        self.kind, self.options = kind, options
+        self.attitudes, self.fixes = _Attitudes(), Fixes(alone=kind is None)
+        self._parse, self._heave_positive = _parser(kind, options)
+        self._prefixes: list[str] = []
+        self._quality = Quality.GOOD
+
+    def take(self, line: str, row: int) -> None:
         if not (found := _SENTENCE.search(line)):
-            attitudes.counts["lines without a sentence"] += bool(line.strip())
-            continue
-        sentence = found[0]
-        wanted = sentence.startswith(kind)
-        if wanted and len(fixes.times_s) < 2:
-            prefixes.append(line[: found.start()])
+            self.attitudes.counts["lines without a sentence"] += bool(line.strip())
+            return
+        sentence, sample = found[0], len(self.attitudes)
+        wanted = self.kind is not None and sentence.startswith(self.kind)
+        if wanted and len(self.fixes.times_s) < 2:
+            self._prefixes.append(line[: found.start()])
         try:
             if wanted:
-                attitude = parse(sentence)
-                if kind == "$PASHR":
-                    fixes.take_own_time(sentence, len(attitudes), row)
-                attitudes.add(attitude, quality)
-            elif sentence.startswith("$PSXN,20") and kind == "$PSXN,23":
-                quality = marine.parse_psxn20(sentence)
+                attitude = self._parse(sentence)
+                if self.kind == "$PASHR":
+                    self.fixes.take_own_time(sentence, sample, row)
+                self.attitudes.add(attitude, self._quality)
+            elif sentence.startswith("$PSXN,20") and self.kind == "$PSXN,23":
+                self._quality = marine.parse_psxn20(sentence)
             else:
-                fixes.take(sentence, len(attitudes), row)
+                self.fixes.take(sentence, sample, row)
         except ValueError:
-            attitudes.counts["damaged sentences"] += 1
+            self.attitudes.counts["damaged sentences"] += 1
             if wanted:
-                attitudes.add(_LOST)  # it keeps its place in time
-        if row % 100_000 == 0:
-            check_size(len(attitudes), 8)
-    attitudes.counts += Counter()  # drops the zeros
-    table = attitudes.table(_KINDS[kind], heave_positive)
-    has_heading = any(column.name == "yaw_deg" for column in table.columns)
-    table.columns += [c for c in fixes.columns(len(attitudes)) if not (has_heading and c.name == "yaw_deg")]
-    if options.rate_hz is None:
-        if len(fixes.times_s) > 1:
-            table.columns.append(Column("time_s", fixes.sample_times_s(len(attitudes))))
-            table.notes.append(f"time_s from {fixes.describe()}, not from the logger")
-        elif (stamps := _logger_times(prefixes)) is not None:
+                self.attitudes.add(_LOST)  # it keeps its place in time
+
+    def table(self) -> Table:
+        if self.kind:
+            table, count = self.attitudes.table(_KINDS[self.kind], self._heave_positive), len(self.attitudes)
+        elif count := len(self.fixes.times_s):
+            notes = [f"a log of fixes, with none of {', '.join(_KINDS.values())} at its start", *self.attitudes.notes()]
+            table = Table([], notes)
+        else:
+            raise ValueError(f"it starts with none of {', '.join(_KINDS.values())}, GGA or RMC; log one of those")
+        taken = {column.name for column in table.columns}
+        table.columns += [column for column in self.fixes.columns(count) if column.name not in taken]
+        if self.options.rate_hz:
+            return table
+        if len(self.fixes.times_s) > 1:
+            table.columns.append(Column("time_s", self.fixes.sample_times_s(count)))
+            table.notes.append(f"time_s from {self.fixes.describe()}, not from the logger")
+        elif (stamps := _logger_times(self._prefixes)) is not None:
             table.columns.append(Column("timestamp", stamps))
             table.notes.append("its sentences give no time, so the logger's stamps do")
         else:
             raise OpenQuestion("the log holds no times; set rate_hz to the unit's output rate")
-    return table
+        return table
+
+
+def read_log(lines: Iterable[str], top: list[str], options: ReadOptions) -> Table:
+    log = _Log(_kind(top), options)
+    for row, line in enumerate(lines, 1):
+        log.take(line, row)
+        if row % 100_000 == 0:
+            check_size(len(log.attitudes), 12)
+    return log.table()
 
 
 def _em3000_at(data: bytes, at: int) -> Attitude | None:

@@ -16,6 +16,8 @@ from experiments.files.quantities import (
     recognise,
     squashed,
     tidy,
+    unit_in,
+    words,
 )
 from experiments.files.samples import Array, Column, Table
 from experiments.files.timeline import calendar_column, column_seconds, rows_in_order, stamp_column
@@ -43,10 +45,11 @@ def _identify(table: Table, options: ReadOptions) -> Found:
     for column in table.columns:
         label = None if any(column is other for other in chosen.values()) else recognise(column.name)
         if label and label.quantity.name not in chosen:
-            kind, unit = label.quantity.kind, label.unit or squashed(column.unit)
+            kind, unit = label.quantity.kind, label.unit or unit_in(words(column.unit), label.quantity)
             # `Heave` over a unit of m/s is something else.
             if unit in UNITS[kind] or not is_unit(unit) or kind == "time":
-                rivals[label.quantity.name].append(((unit not in UNITS[kind], label.rank), column, label))
+                doubt = 0 if unit in UNITS[kind] else 2 if unit else 1
+                rivals[label.quantity.name].append(((doubt, label.rank), column, label))
     for key, entries in rivals.items():
         best = [entry for entry in entries if entry[0] == min(rank for rank, _, _ in entries)]
         if len(best) > 1 and QUANTITIES[key].essential:
@@ -61,12 +64,17 @@ def _unit(column: Column, label: Label, options: ReadOptions) -> str:
     if quantity.name in options.units:
         return squashed(options.units[quantity.name])
     sizes = UNITS[quantity.kind]
-    stated = [unit for unit in (label.unit, squashed(column.unit)) if unit in sizes]
+    stated = [unit for unit in (label.unit, unit_in(words(column.unit), quantity)) if unit in sizes]
     if len({sizes[unit] for unit in stated}) > 1:
         raise OpenQuestion(
             f"{column.name} stands above the unit {column.unit}; set units.{quantity.name} to the true one"
         )
-    return stated[0] if stated else squashed(options.units.get(quantity.kind, ""))
+    if stated:
+        return stated[0]
+    if quantity.implied_up_to:
+        plain = not label.unit and isinstance(column.values, np.ndarray)
+        return next(iter(sizes)) if plain and not (np.abs(column.values) > quantity.implied_up_to).any() else ""
+    return squashed(options.units.get(quantity.kind, ""))
 
 
 def _numbers(column: Column) -> Array:
@@ -111,7 +119,7 @@ def _times(table: Table, found: Found, options: ReadOptions) -> Array:
 
 def _others(table: Table, found: Found, columns: dict[str, Array]) -> None:
     """Numeric columns that are no known quantity keep their values, under names that cannot pass for one."""
-    reserved = {quantity.clean_name for quantity in QUANTITIES.values()}
+    reserved = {quantity.clean_name for quantity in QUANTITIES.values() if quantity.essential}
     for column in table.columns:
         if any(column is used for used, _ in found.values()) or not tidy(column.name):
             continue
@@ -128,22 +136,10 @@ def _others(table: Table, found: Found, columns: dict[str, Array]) -> None:
             table.notes.append(f"{name}: cells that are no numbers count as empty")
 
 
-def _evenly_timed(columns: dict[str, Array], rate_hz: float, notes: list[str]) -> dict[str, Array]:
-    filled = np.logical_or.reduce([~np.isnan(values) for values in columns.values()])
-    if filled.any() and not filled.all():
-        # An empty row between two samples is one that was lost, and keeps its place.
-        columns = {
-            name: values[filled.argmax() : len(filled) - filled[::-1].argmax()] for name, values in columns.items()
-        }
-    notes.append("time_s from rate_hz")
-    return {"time_s": np.arange(len(next(iter(columns.values())))) / rate_hz, **columns}
-
-
 def clean_columns(table: Table, options: ReadOptions) -> dict[str, Array]:
     for column in table.columns:
         if isinstance(column.values, np.ndarray):
-            if (void := np.isinf(column.values) | np.isin(column.values, options.missing)).any():
-                column.values = np.where(void, np.nan, column.values)
+            column.values[np.isinf(column.values) | np.isin(column.values, options.missing)] = np.nan
     found = _identify(table, options)
     columns: dict[str, Array] = {}
     questions = []
@@ -156,9 +152,9 @@ def clean_columns(table: Table, options: ReadOptions) -> dict[str, Array]:
     for key, quantity in QUANTITIES.items():
         if key in found and quantity is not TIME:
             column, label = found[key]
-            if unit := _unit(column, label, options):
+            if (unit := _unit(column, label, options)) and (quantity.essential or not column.flaw):
                 columns[quantity.clean_name] = _convert(column, label, unit, options, table.notes)
-            elif quantity.essential or key in options.columns:
+            elif quantity.essential or (key in options.columns and not unit):
                 unitless[quantity.kind].append((key, column.name))
             else:
                 del found[key]
@@ -173,7 +169,8 @@ def clean_columns(table: Table, options: ReadOptions) -> dict[str, Array]:
     if not columns.keys() - {"time_s"}:
         raise ValueError("it has no column of numbers beside the time; check the export")
     if options.rate_hz is not None:
-        return _evenly_timed(columns, options.rate_hz, table.notes)
+        table.notes.append("time_s from rate_hz")
+        return {"time_s": np.arange(len(next(iter(columns.values())))) / options.rate_hz, **columns}
     table.columns.clear()  # so that the rows that stay can replace the others column by column
     rows_in_order(columns, table)
     return columns

@@ -50,7 +50,7 @@ def fit(signal: Array) -> Array:
         weights = np.linalg.lstsq(past, np.concatenate([rows[kept, -1], np.zeros(order)]))[0]
         misses = np.abs(rows[:, -1] - rows[:, :-1] @ weights)
         kept = misses <= 5 * _sigma(misses) + floor
-    return weights
+    return np.asarray(weights)
 
 
 def _local_sigma(values: Array) -> Array:
@@ -62,7 +62,7 @@ def _local_sigma(values: Array) -> Array:
     blocks[-1] = np.resize(sizes[-SCALE_SAMPLES:], SCALE_SAMPLES)
     local = sliding_window_view(np.pad(np.median(blocks, axis=1), 1, "edge"), 3).max(axis=1)
     sigmas = np.maximum(local, np.median(sizes)) / 0.6745
-    return np.interp(np.arange(len(values)), known, sigmas[np.arange(len(known)) // SCALE_SAMPLES])
+    return np.asarray(np.interp(np.arange(len(values)), known, sigmas[np.arange(len(known)) // SCALE_SAMPLES]))
 
 
 def _calm(signal: Array, resolution: float) -> Array:
@@ -135,13 +135,15 @@ def _rejected(signal: Array, weights: Array, scales: Array, spread: float, least
     return rejected
 
 
-def least_break(signal: Array, has_shocks: bool) -> float:
+def least_break(signal: Array, name: str) -> float:
     """What the motion itself does from one sample to the next is no jump, however unexpected."""
     departures = signal[~np.isnan(signal)] - np.nanmedian(signal)
-    if has_shocks:
+    if name == "wave_m" or name.endswith(("_mps2", "_radps")):  # breaking crests and knocks are real
         return SHOCK_SIGMAS * float(np.quantile(np.abs(departures), 0.95)) / 1.96
     step = _usual_step(signal)
-    return float(np.clip(_sigma(departures) / 4, step, 3 * step))
+    if np.mean(np.diff(departures) == 0) >= 0.45:  # readings held between refreshes move in nothing but jumps
+        return 6 * step
+    return float(np.clip(_sigma(departures) / 4, step, (10 if name == "yaw_deg" else 3) * step))  # compasses jerk
 
 
 def find_outliers(signal: Array, resolution: float, least: float) -> Mask:
@@ -160,7 +162,7 @@ def find_outliers(signal: Array, resolution: float, least: float) -> Mask:
             break
         forward = _rejected(rest, weights, scales, spread, least)
         backward = _rejected(rest[::-1].copy(), weights, scales[::-1].copy(), spread, least)[::-1]
-        if not (found := _agreed(forward, backward, rest, least)).any():
+        if not (found := _agreed(forward, backward, signal, least)).any():
             break
         outliers |= found
     return outliers

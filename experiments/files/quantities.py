@@ -37,7 +37,11 @@ UNITS = {
         }
     ),
     "angle": _spelled(
-        {"deg degs degree degrees degt degtrue": 1, "rad rads radian radians": math.pi / 180, "mrad": math.pi / 0.18}
+        {
+            "deg degree degrees degt degtrue degn dege degreesnorth degreeseast": 1,
+            "rad radian radians": math.pi / 180,
+            "mrad": math.pi / 0.18,
+        }
     ),
     "acceleration": _spelled(
         {"mps2 ms2 mss msec2": 1, "g": 1 / GRAVITY_MPS2, "mg": 1000 / GRAVITY_MPS2, "fts2 ftps2": 1 / 0.3048}
@@ -63,6 +67,7 @@ class Quantity:
     kind: str
     aliases: tuple[str, ...] = ()
     essential: bool = True  # so that a column of this name without a unit stops the reading
+    implied_up_to: float = 0  # a column without a unit, whose values stay within this, is in the clean unit
 
     @property
     def clean_name(self) -> str:
@@ -83,9 +88,17 @@ QUANTITIES = {
         *(Quantity(name, "angle") for name in ("roll", "pitch")),
         Quantity("yaw", "angle", ("heading", "hdg")),
         *(Quantity(f"a{axis}", "acceleration", _along(axis, "acc accel acceleration accelerometer")) for axis in "xyz"),
-        *(Quantity(f"g{axis}", "gyro", _along(axis, "gyr gyro gyroscope angularvelocity w")) for axis in "xyz"),
-        *(Quantity(name, "length", essential=False) for name in ("north", "east", "wave")),
-        Quantity("sog", "speed", essential=False),
+        *(Quantity(f"g{axis}", "gyro", _along(axis, "gyr gyro gyroscope angularvelocity w as")) for axis in "xyz"),
+        Quantity("wave", "length", ("waveelevation",), essential=False),
+        *(Quantity(way, "length", (f"{way}ing",), essential=False) for way in ("north", "east")),
+        Quantity("latitude", "angle", ("lat",), essential=False, implied_up_to=90),
+        Quantity("longitude", "angle", ("lon", "lng", "long"), essential=False, implied_up_to=360),
+        Quantity("sog", "speed", ("speedoverground",), essential=False),
+        Quantity("cog", "angle", ("course", "courseoverground"), essential=False),
+        *(
+            Quantity(f"velocity_{way}", "speed", (f"v{way[0]}", f"vel{way[0]}", *_along(way, "vel velocity")), False)
+            for way in ("north", "east")
+        ),
     )
 }
 _OWNERS = ("", "mru", "imu", "ship", "vessel")
@@ -114,7 +127,8 @@ def squashed(text: str) -> str:
 
 
 def is_unit(text: str) -> bool:
-    return any(squashed(text) in units for units in UNITS.values())
+    unit = "".join(word for word in words(text) if word not in _SIGN_WORDS)
+    return any(unit in units for units in UNITS.values())
 
 
 @dataclass(frozen=True)
@@ -127,7 +141,7 @@ class Label:
     rank: tuple[bool, int]  # of two columns for one quantity, the plainer name has the lower rank
 
 
-def _unit_in(rest: list[str], quantity: Quantity) -> str:
+def unit_in(rest: list[str], quantity: Quantity) -> str:
     ignored = _SIGN_WORDS if quantity.name == "heave" else _TIME_WORDS if quantity is TIME else {"angle"}
     kept = [word for word in rest if word not in ignored]
     return "".join(kept[1:] if kept[1:] and kept[0] == "in" else kept)
@@ -136,7 +150,7 @@ def _unit_in(rest: list[str], quantity: Quantity) -> str:
 def label_as(quantity: Quantity, name: str) -> Label:
     """The label of a column that the user says holds `quantity`: its unit is how its name ends."""
     parts = words(name)
-    endings = (_unit_in(parts[start:], quantity) for start in range(1, len(parts)))
+    endings = (unit_in(parts[start:], quantity) for start in range(1, len(parts)))
     unit = next((ending for ending in endings if is_unit(ending)), "")
     return Label(quantity, unit, any(word.startswith("down") for word in parts), (False, -1))
 
@@ -150,7 +164,7 @@ def recognise(name: str) -> Label | None:
     for cut in range(len(parts), 0, -1):
         if found := _BY_ALIAS.get("".join(parts[:cut])):
             quantity, rank = found
-            unit = _unit_in(parts[cut:], quantity)
+            unit = unit_in(parts[cut:], quantity)
             if not unit or unit in UNITS[quantity.kind] or (parts[:cut] == bare and not is_unit(unit)):
                 return Label(quantity, unit, any(word.startswith("down") for word in parts[cut:]), rank)
     return None

@@ -17,6 +17,8 @@ WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
 def _table(path: Path, options: ReadOptions) -> Table:
+    if path.is_dir() or (path.is_file() and path.suffix.lower() == ".mcap"):
+        return containers.read_run(path)
     if not path.is_file():
         raise ValueError("there is no such file; check the path")
     if path.stat().st_size > MOST_BYTES:
@@ -47,12 +49,12 @@ def read_samples(path: Path | str, options: ReadOptions | None = None) -> Sample
         columns = clean_columns(table, options)
         if len(columns["time_s"]) < 2:
             raise ValueError("it holds fewer than two samples; check the export")
+        notes = [*table.notes, f"columns: {', '.join(columns)}", *describe_times(columns["time_s"])]
     except OpenQuestion as question:
         where = "\n  A setting is given as --read KEY=VALUE, or under [motion] in a trial." * ("set " in str(question))
         raise ValueError(f"{path}: {question}{where}") from None
     except ValueError as error:
-        raise ValueError(f"{path}: {error}") from error
-    notes = [*table.notes, f"columns: {', '.join(columns)}", *describe_times(columns["time_s"])]
+        raise ValueError(str(error) if str(error).startswith(str(path)) else f"{path}: {error}") from error
     if empty := [f"{count:,} in {name}" for name, values in columns.items() if (count := np.isnan(values).sum())]:
         notes.append(f"empty cells: {', '.join(empty)}")
     return Samples(columns, notes, path)

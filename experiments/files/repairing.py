@@ -10,9 +10,12 @@ from experiments.files.samples import GAP_STEPS, Array, Samples, usual_step_s
 TREND_S = 60.0
 SWING_RATIO = 6  # to the 95th percentile; a stationary sea stays below 3
 MOST_BRIDGED = 2_000_000  # samples of one column
-_MODELLED = {quantity.clean_name for quantity in QUANTITIES.values() if quantity.kind != "speed"}
-# Knocks on an IMU and breaking crests are real, and no autoregression expects them.
-_WITH_SHOCKS = {"wave_m", *(q.clean_name for q in QUANTITIES.values() if q.kind in ("acceleration", "gyro"))}
+_MODELLED = {quantity.clean_name for quantity in QUANTITIES.values() if quantity.essential} | {
+    "north_m",
+    "east_m",
+    "wave_m",
+}
+_WRAPPING = ("yaw_deg", "cog_deg", "longitude_deg")
 
 
 def _slots(time_s: Array) -> NDArray[np.int64]:
@@ -38,7 +41,7 @@ def _trend(values: Array, slots: NDArray[np.int64], span: int) -> Array:
     return np.asarray(medians[0] + (summed[span:] - summed[:-span]) / span)
 
 
-def _mended(values: Array, time_s: Array, has_shocks: bool) -> tuple[Array, Array, int]:
+def _mended(values: Array, time_s: Array, name: str) -> tuple[Array, Array, int]:
     """The signal and its times, with a sample in every slot, and the number of outliers."""
     from experiments.files.outliers import bridge, find_outliers, least_break
 
@@ -48,7 +51,7 @@ def _mended(values: Array, time_s: Array, has_shocks: bool) -> tuple[Array, Arra
     trend = _trend(values, slots, max(50, round(TREND_S / usual_step_s(time_s))))
     levels = np.diff(np.unique(values[:100_000]))
     resolution = float(np.median(levels)) if len(levels) > 1 else 0.0
-    outliers = find_outliers(signal - trend, resolution, least_break(signal, has_shocks))
+    outliers = find_outliers(signal - trend, resolution, least_break(signal, name))
     signal[outliers] = np.nan
     if np.isnan(signal).any():
         signal = np.where(np.isnan(signal), bridge(signal - trend) + trend, signal)
@@ -75,11 +78,12 @@ def _on_grid(signal: Array, time_s: Array, grid_s: Array) -> Array:
 def _repaired(name: str, values: Array, time_s: Array, grid_s: Array) -> tuple[Array, int]:
     known = ~np.isnan(values)
     values, time_s = values[known], time_s[known]
-    if name not in _MODELLED or len(values) < 3 or np.ptp(values) == 0:
-        return np.interp(grid_s, time_s, values), 0
-    unwrapped = np.unwrap(values, period=360) if name == "yaw_deg" else values
-    signal, slot_s, outliers = _mended(unwrapped, time_s, name in _WITH_SHOCKS)
-    signal = _on_grid(signal, slot_s, grid_s)
+    unwrapped = np.unwrap(values, period=360) if name in _WRAPPING else values
+    if name in _MODELLED and len(values) > 2 and np.ptp(values):
+        signal, slot_s, outliers = _mended(unwrapped, time_s, name)
+        signal = _on_grid(signal, slot_s, grid_s)
+    else:
+        signal, outliers = np.interp(grid_s, time_s, unwrapped), 0
     if np.array_equal(signal, unwrapped):
         return values, 0
     if not np.array_equal(values, unwrapped):

@@ -12,7 +12,7 @@ from experiments.files.samples import Array
 DAY_S = 86_400
 _CLOCK = r"^(?:(?<h>\d+):)?(?<m>\d\d?):(?<s>\d\d(?:\.\d+)?) ?(?<half>[AaPp][Mm])?(?:Z| UTC)?$"
 _STAMP = re.compile(
-    r"(?P<date>.+?)(?P<joint>T|,? +|_)\d\d?:\d\d(?P<seconds>:\d\d(\.\d+)?)?(?P<half> ?[AaPp][Mm])?"
+    r"(?P<date>.+?)(?P<joint>T|,? +|_)\d\d?:\d\d?(?P<seconds>:\d\d?(\.\d+)?)?(?P<half> ?[AaPp][Mm])?"
     r"(?P<zone> ?(Z|[-+]\d\d(:?\d\d)?))?(?P<name> (UTC|GMT))?"
 )
 
@@ -39,7 +39,7 @@ def _date_formats(date: str) -> dict[str, str]:
 
 def _formats(stamp: str) -> dict[str, str]:
     if not (parts := _STAMP.fullmatch(stamp)):
-        return {order: date for order, date in _date_formats(stamp).items()}
+        return _date_formats(stamp)
     clock = ("%I:%M" if parts["half"] else "%H:%M") + (":%S%.f" if parts["seconds"] else "")
     for name, code in (("half", "%p"), ("zone", "%#z")):
         if parts[name]:
@@ -72,7 +72,7 @@ def _clock_seconds(text: pl.Series, first_row: int) -> Array:
 
 def _since_first(instants: pl.Series) -> Array:
     ticks = instants.dt.epoch("us")
-    return (ticks - ticks.drop_nulls()[0]).to_numpy() / 1e6
+    return np.asarray((ticks - ticks.drop_nulls()[0]).to_numpy() / 1e6)
 
 
 def _instants(text: pl.Series, date_order: str | None, first_row: int) -> pl.Series:
@@ -82,7 +82,7 @@ def _instants(text: pl.Series, date_order: str | None, first_row: int) -> pl.Ser
     if not (whole := [reading for reading in readings if reading.null_count() == text.null_count()]):
         raise _unreadable(text, min(readings, key=pl.Series.null_count), first_row)
     # Within one day the order of day and month makes no difference.
-    if len(whole) > 1 and not np.array_equal(*map(_since_first, whole), equal_nan=True):
+    if len(whole) > 1 and not np.array_equal(_since_first(whole[0]), _since_first(whole[1]), equal_nan=True):
         raise OpenQuestion(f"{first} may start with the day or the month; set date_order=dmy or date_order=mdy")
     return whole[0]
 
@@ -96,11 +96,7 @@ def stamp_seconds(stamps: pl.Series, date_order: str | None, first_row: int) -> 
     first: str | datetime = stamps.drop_nulls()[0]
     if isinstance(first, datetime):
         return _since_first(stamps), str(first)
-    text = (
-        stamps.str.replace(r"(:\d\d),(\d)", "${1}.${2}")
-        if re.search(r":\d\d,\d", "".join(stamps.drop_nulls()[:9]))
-        else stamps
-    )
+    text = stamps.str.replace(r"(:\d\d),(\d)", "${1}.${2}") if stamps.str.contains(",", literal=True).any() else stamps
     if re.match(r"\d+:", first):
         seconds = _clock_seconds(text, first_row)
         return np.round(seconds - seconds[np.argmax(~np.isnan(seconds))], 6), first

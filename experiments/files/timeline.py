@@ -20,9 +20,9 @@ def calendar_column(table: Table) -> Column | None:
         return None
     table.columns = [column for column in table.columns if squashed(column.name) not in _CALENDAR]
     parts = pl.DataFrame({name: by_name[name].values for name in _CALENDAR}, nan_to_null=True)
-    minutes = pl.datetime(*(pl.col(name).cast(pl.Int32) for name in _CALENDAR[:5]))  # type: ignore[arg-type]
-    instants = parts.select(minutes + pl.duration(microseconds=(pl.col("second") * 1e6).round().cast(pl.Int64)))
-    return Column(", ".join(_CALENDAR), instants.to_series())
+    whole = (pl.col(name).cast(pl.Int64, strict=False) for name in _CALENDAR[:5])
+    stamps = parts.select(pl.format("{}-{}-{} {}:{}:{}", *whole, pl.col("second").round(6).cast(pl.Decimal(12, 6))))
+    return Column(", ".join(_CALENDAR), stamps.to_series())
 
 
 def stamp_column(table: Table, named: Column | None) -> Column | None:
@@ -60,7 +60,7 @@ def column_seconds(column: Column, unit: str, options: ReadOptions, table: Table
     if column.name != "time_s" and (is_epoch or unit.startswith("d")):
         table.notes.append(f"time_s from {column.name} in {unit}, counted from {start:.15g}")
         # A date in days is good to about 10 µs.
-        return np.round((column.values - start) / size, 6 if is_epoch else 4)
+        return np.asarray(np.round((column.values - start) / size, 6 if is_epoch else 4))
     if column.name != "time_s" or size != 1:
         table.notes.append(f"time_s from {column.name} in {unit}")
     return column.values / size
@@ -104,6 +104,11 @@ def rows_in_order(columns: dict[str, Array], table: Table) -> None:
 
 def describe_times(time_s: Array) -> list[str]:
     step_s, steps = usual_step_s(time_s), np.diff(time_s)
+    if steps.mean() > 2 * step_s and (steps > 4 * step_s).sum() > 5 + 0.02 * len(steps):
+        raise OpenQuestion(
+            f"its times come in bursts, as a USB adapter delivers them, at {1 / steps.mean():.4g} Hz on average; "
+            "if the sensor sampled evenly, set rate_hz to its rate"
+        )
     notes = [f"{len(time_s):,} samples at {1 / step_s:.5g} Hz over {time_s[-1] - time_s[0]:,.6g} s"]
     if gaps := int((steps >= GAP_STEPS * step_s).sum()):
         notes.append(f"gaps: {gaps:,}; the longest lasts {steps.max():.6g} s, from {time_s[steps.argmax()]:.10g} s")
