@@ -6,7 +6,20 @@ import sys
 
 import typer
 
-COMMANDS = ["demo", "run", "mock", "report", "export", "convert", "simulate", "hydrodynamics", "reproduce"]
+COMMANDS = [
+    "demo",
+    "run",
+    "mock",
+    "report",
+    "export",
+    "replay",
+    "convert",
+    "simulate",
+    "hydrodynamics",
+    "position",
+    "train",
+    "reproduce",
+]
 
 
 def build_app() -> typer.Typer:

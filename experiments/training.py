@@ -1,0 +1,171 @@
+"""Trains a network on motion files, trial files or run records, and saves it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import hil
+from experiments.extras import require
+from experiments.files import ReadOptions, read_samples, repair
+from experiments.progress import progress_bar
+from experiments.running import run_trial
+from experiments.trial import load_trial
+from hil.chain import CHANNEL_UNITS, CHANNELS, forecast_task
+from hil.hosted import worker_task
+from platform_driver.settings import nearest
+from predictors.forecast import Task, fit_to_task
+from predictors.forecast.kinematic import Hold
+from predictors.forecast.registry import MODEL_SUFFIX
+from predictors.forecast.resampling import DELAY_STEPS
+from predictors.numerics import Array
+
+OTHER_SEA = 1_000_003  # added to a trial's seeds
+
+
+class Source(NamedTuple):
+    """One evenly sampled record."""
+
+    rate_hz: float
+    samples: Array
+    channels: tuple[str, ...]
+    labels: Array | None = None  # the laser's heave
+    horizons_s: tuple[float, ...] = ()  # those that its bench asks for
+
+
+@dataclass(frozen=True)
+class Trained:
+    task: Task
+    epochs: int
+    errors: dict[float, float]  # by horizon: what 90 % of the validation errors lay within
+    motion_rms: float
+
+
+def read_run(run: Path, channels: Sequence[str] = CHANNELS) -> Source:
+    """What the predictor was given over a run's scored stretch, with the laser's heave at the same times."""
+    record = hil.Record(run)
+    header = record.header
+    if unknown := [name for name in channels if name not in CHANNELS]:
+        raise ValueError(f"{run}: a run gives a predictor no {unknown[0]}; {nearest(unknown[0], CHANNELS)}")
+    if channels[0] != CHANNELS[0]:
+        raise ValueError(f"{run}: its laser measures {CHANNELS[0]}, so that is the only column to train for")
+    clock_s, *estimates = record.stream("estimates").values()
+    if not len(clock_s):
+        raise ValueError(f"{run}: it holds no estimates; name the run of a trial")
+    task = worker_task(forecast_task(header.setup))
+    laser = record.columns("time_s", "laser_heave_m")
+    time_s = clock_s - record.stream("ticks")["clock_s"][0] + laser["time_s"][0]
+    scored_s = np.arange(header.settle_s, min(header.duration_s - header.ramp_s, time_s[-1]), 1 / task.rate_hz)
+    if not len(scored_s):
+        raise ValueError(f"{run}: it ended before its settle_s, so it has nothing to train on")
+    grid_s = scored_s - scored_s[0] + time_s[np.searchsorted(time_s, scored_s[0])]  # on the samples themselves
+    columns = [np.interp(grid_s, time_s, estimates[at]) * CHANNEL_UNITS[at] for at in map(CHANNELS.index, channels)]
+    labels = np.interp(grid_s, laser["time_s"], laser["laser_heave_m"])
+    return Source(task.rate_hz, np.column_stack(columns), tuple(channels), labels, task.horizons_s)
+
+
+def _play(path: Path, channels: Sequence[str], tell: Callable[[str], None]) -> Source:
+    trial = load_trial(path)
+    changes = {
+        "motion": trial.motion.model_copy(update={"seed": trial.motion.seed + OTHER_SEA}),
+        "seed": None if trial.seed is None else trial.seed + OTHER_SEA,
+        "control": trial.control.model_copy(update={"predictor": "velocity", "predictor_settings": {}}),
+        "faults": (),
+    }
+    if trial.motion.file:
+        tell(f"{path}: playing it in virtual time. Score the model on another record than {trial.motion.file.name}")
+    else:
+        tell(f"{path}: playing it in virtual time with another seed, so that its own sea stays unseen")
+    with TemporaryDirectory() as folder:
+        result = run_trial(trial.model_copy(update=changes), Path(folder, "run"), fast=True, report=False)
+        if result.summary["outcome"] != "completed":
+            raise ValueError(f"{path}: the trial does not complete; see why with: heavebench run {path} --fast")
+        return read_run(result.folder, channels)
+
+
+def _read_motion(path: Path, channels: Sequence[str], read: ReadOptions | None, tell: Callable[[str], None]) -> Source:
+    samples = read_samples(path, read)
+    wanted = dict(zip(("time_s", *channels), samples.require("time_s", *channels), strict=True))
+    samples = repair(replace(samples, columns=wanted))
+    tell("\n  ".join([f"{path}:", *samples.notes]))
+    return Source(samples.rate_hz, np.column_stack(samples.require(*channels)), tuple(channels))
+
+
+def _is_run(path: Path) -> bool:
+    return path.is_dir() or path.suffix.lower() == ".mcap"
+
+
+def _is_trial(path: Path) -> bool:
+    return path.suffix.lower() == ".toml"
+
+
+class _Collector(Hold):
+    """Keeps what the resampler would hand a network, so that training sees the very filter that use will."""
+
+    def fit(self, samples: Array, targets: Array | None = None) -> None:
+        self.record = samples, targets
+
+
+def _resampled(source: Source, task: Task) -> tuple[Array, Array | None]:
+    collector = _Collector(task)
+    fit_to_task(collector, Task(source.rate_hz, task.horizons_s[:1], source.channels)).fit(
+        source.samples, source.labels
+    )
+    return collector.record
+
+
+def train(
+    network: str,
+    paths: Sequence[Path],
+    out: Path,
+    *,
+    horizons_s: Sequence[float] = (),
+    channels: Sequence[str] = (),
+    settings: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    read: ReadOptions | None = None,
+    tell: Callable[[str], None] = lambda line: None,
+) -> Trained:
+    """The model forecasts the first of `channels` at every step up to the longest horizon, from its rate or any above.
+
+    Trials and runs bring their own horizons and channels. With a motion file, `channels` defaults to heave alone.
+    """
+    require("torch", "neural")
+    from predictors import neural
+
+    if network not in neural.PREDICTORS:
+        raise ValueError(f"there is no network {network}: {nearest(network, neural.PREDICTORS)}")
+    if out.suffix != MODEL_SUFFIX or out.exists():
+        raise ValueError(f"{out}: name a new file that ends in {MODEL_SUFFIX}; a model is never overwritten")
+    from_bench = [_is_run(path) or _is_trial(path) for path in paths]
+    if not (horizons_s or any(from_bench)):
+        raise ValueError("say how far ahead to forecast, as in --horizons 1,2,5")
+    channels = tuple(channels) or (CHANNELS if all(from_bench) else CHANNELS[:1])
+    kind, settings = neural.PREDICTORS[network], dict(settings or {})
+    kind(Task(1.0, tuple(horizons_s) or (1.0,), channels), **settings)  # refuse bad settings before any long reading
+    out.parent.mkdir(parents=True, exist_ok=True)
+
+    def source_of(path: Path) -> Source:
+        if _is_run(path):
+            return read_run(path, channels)
+        return _play(path, channels, tell) if _is_trial(path) else _read_motion(path, channels, read, tell)
+
+    sources = [source_of(path) for path in paths]
+    asked_s = tuple(horizons_s) or max((source.horizons_s for source in sources), key=lambda each: each[-1:])
+    slowest = Task(min(source.rate_hz for source in sources), asked_s, channels, seed)
+    rate_hz = kind(slowest, **settings).task.rate_hz
+    # Faster data reach the model through the resampler, which is late by its delay and up to one step more.
+    steps = np.arange(1, np.ceil(max(asked_s) * rate_hz) + DELAY_STEPS + 3)
+    task = replace(slowest, rate_hz=rate_hz, horizons_s=tuple(steps / rate_hz))
+    predictor = kind(task, **settings | {"rate_hz": rate_hz})
+    records = [neural.Record(*_resampled(source, task)) for source in sources]
+    with progress_bar(f"Training {network}", predictor.recipe.epochs) as advance:
+        model = predictor.fit_records(records, lambda epoch: advance(note=f"error {epoch.training:.2e}"))
+    out.write_bytes(neural.model_bytes(predictor))
+    late_s = 0.0 if rate_hz == slowest.rate_hz else (DELAY_STEPS + 0.5) / rate_hz
+    errors = np.interp(np.add(asked_s, late_s), task.horizons_s, model.spread.numpy())
+    truth = np.concatenate([source.samples[:, 0] if source.labels is None else source.labels for source in sources])
+    return Trained(task, len(model.history), dict(zip(asked_s, errors.tolist(), strict=True)), float(np.nanstd(truth)))
