@@ -43,7 +43,7 @@ def _program(motion: Motion, scale: float, duration_s: float | None, only: int |
 
 def _rounded_up(scale: float) -> float:
     decimals = 2 - math.floor(math.log10(scale))
-    return round(math.ceil(scale * 10**decimals - 1e-9) / 10**decimals, decimals)
+    return round(math.ceil(scale * 10.0**decimals - 1e-9) / 10.0**decimals, decimals)
 
 
 class _Fitting:

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from numpy.lib.stride_tricks import sliding_window_view
 
 from experiments.page import Section, new_figure, write_page
-from experiments.results import length, result_rows
+from experiments.results import result_rows
 from hil.measure import ERROR_PARTS, Columns
 from hil.record.reader import Record
 from hil.score import OVERVIEW_COLUMNS, TIMING_EDGES_MS
@@ -36,12 +36,11 @@ def _trace(axes: Axes, time_s: Array, metres: Array, label: str, colour: str, st
     axes.plot(time_s, 1000 * metres, style, color=colour, linewidth=0.9, label=label)
 
 
-def _finish(axes: Axes, x_label: str, y_label: str, legend_above: bool = True) -> None:
+def _finish(axes: Axes, x_label: str, y_label: str) -> None:
     axes.set(xlabel=x_label, ylabel=y_label)
     axes.grid(alpha=0.25)
     axes.margins(x=0)
-    place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": 4} if legend_above else {}
-    axes.legend(frameon=False, fontsize=9, **place)
+    axes.legend(frameon=False, fontsize=9, loc="lower left", bbox_to_anchor=(0, 1), ncols=4, columnspacing=1)
 
 
 def _over_time(columns: Columns, window_s: tuple[float, float], scale: float, shade: bool) -> Figure:
@@ -51,8 +50,10 @@ def _over_time(columns: Columns, window_s: tuple[float, float], scale: float, sh
     if not shade:
         _trace(heave, time_s, columns["estimated_heave_m"], "Estimate", _ESTIMATE, "--")
     _trace(heave, time_s, columns["residual_m"], "Payload (residual)", _RESIDUAL)
-    _trace(error, time_s, columns["laser_heave_m"] - columns["estimated_heave_m"], "Deck less estimate", _ESTIMATE)
     _trace(error, time_s, columns["residual_m"], "Residual", _RESIDUAL)
+    if not shade:
+        misjudged = columns["laser_heave_m"] - columns["estimated_heave_m"]
+        _trace(error, time_s, misjudged, "Deck less estimate", _ESTIMATE, "--")
     scored = columns["residual_m"][(time_s >= window_s[0]) & (time_s <= window_s[1])]
     if shade and len(scored):
         error.set_ylim(np.array([-1500, 1500]) * np.abs(scored).max())
@@ -72,7 +73,7 @@ def _density(values: Array, step_s: float) -> tuple[Array, Array]:
     size = min(len(values), max(len(values) // 6, int(15 / step_s)), int(200 / step_s))
     window, segments = np.hanning(size), sliding_window_view(values, size)[:: size // 2]
     power = np.abs(np.fft.rfft((segments - segments.mean(axis=1, keepdims=True)) * window)) ** 2
-    return np.fft.rfftfreq(size, step_s)[1:], 2 * step_s * power.mean(axis=0)[1:] / np.sum(window**2)
+    return np.arange(1, size // 2 + 1) / (size * step_s), 2 * step_s * power.mean(axis=0)[1:] / np.sum(window**2)
 
 
 def _spectra(columns: Columns, record: Record) -> Figure:
@@ -84,16 +85,16 @@ def _spectra(columns: Columns, record: Record) -> Figure:
     if requested := record.header.about.get("requested_spectrum"):
         played.plot(requested["hz"], 1e6 * np.array(requested["m2_per_hz"]), color=_OTHER, label="Requested")
     planned = _density(program.along(columns["time_s"])[:, 2], step_s)[1]
-    played.plot(hertz, 1e6 * table, color=_DECK, linewidth=2, label="Achieved by the table")
+    played.plot(hertz, 1e6 * table, color=_DECK, linewidth=2, label="Achieved")
     played.plot(hertz, 1e6 * planned, "--", color=_ESTIMATE, label="Planned")
     top_hz = 1.5 * hertz[min(np.searchsorted(np.cumsum(deck), 0.995 * deck.sum()) + 1, len(hertz) - 1)]
     played.set_xlim(0, top_hz)
     left.loglog(hertz, 1e6 * deck, color=_DECK, label="Deck")
     error = _density(columns["laser_heave_m"] - columns["estimated_heave_m"], step_s)[1]
-    left.loglog(hertz, 1e6 * error, color=_ESTIMATE, label="Deck less estimate")
     left.loglog(hertz, 1e6 * _density(columns["residual_m"], step_s)[1], color=_RESIDUAL, label="Residual")
+    left.loglog(hertz, 1e6 * error, "--", color=_ESTIMATE, linewidth=1, label="Deck less estimate")
     for axes in (played, left):
-        _finish(axes, "Frequency on the bench (Hz)", "Heave density (mm²/Hz)", legend_above=False)
+        _finish(axes, "Frequency on the bench (Hz)", "Heave density (mm²/Hz)")
     return figure
 
 
@@ -120,7 +121,7 @@ def write_report(result: Result) -> Path:
     columns = dict(zip(OVERVIEW_COLUMNS, overview.rows.T, strict=True))
     window_s = summary["scored_from_s"], summary["scored_to_s"]
     played, scored = _between(columns, 0, summary["duration_s"]), _between(columns, *window_s)
-    motion = f"{about['motion']}, played at 1:{scale:g}." if "motion" in about else ""
+    motion = f"Motion: {about['motion']}, played at 1:{scale:g}." if "motion" in about else ""
     sections = [Section(text=" ".join([motion, *about.get("notes", [])]), rows=result_rows(summary))]
     if len(played["time_s"]) > 1:
         sections.append(
@@ -137,7 +138,10 @@ def write_report(result: Result) -> Path:
                 "Where the residual comes from",
                 "The parts add up to the residual at every tick. They partly cancel, so their RMS values do not add.",
                 ("Part", "RMS", "Of the deck's heave", "What it is"),
-                [(part, length(summary, f"{part}_rms_m"), f"{shares[part]:.2f} %", _CAUSES[part]) for part in shares],
+                [
+                    (part, f"{1000 * summary[f'{part}_rms_m']:.3f} mm", f"{shares[part]:.2f} %", _CAUSES[part])
+                    for part in shares
+                ],
             ),
             Section("Spectra", figure=_spectra(scored, record), figure_name="spectra"),
         ]

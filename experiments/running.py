@@ -33,7 +33,8 @@ def bench_for(trial: Trial, bench_file: Path | str | None, modelled: bool) -> Be
         raise ValueError("faults: only a mock that the run starts itself can be given faults; leave out --bench")
     # The mock counts from enabling, and the trial from the start of the motion.
     offset_s = lead_in_s(bench, parked(bench))
-    faults = [fault.model_dump() | {"at_s": fault.at_s + offset_s} for fault in trial.faults]
+    faults = [fault.model_dump() for fault in trial.faults]
+    faults = [fault | {"at_s": fault["at_s"] + offset_s} if fault["at_s"] != "power_up" else fault for fault in faults]
     mock = {"faults": [*(fault.model_dump() for fault in bench.mock.faults), *faults]}
     return load_bench(bench_file, {**trial.bench, "mock": {**trial.bench.get("mock", {}), **mock}})
 

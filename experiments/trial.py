@@ -49,16 +49,20 @@ def _from_here(value: Any) -> Any:
     return value
 
 
+def _changes(sets: Sequence[str]) -> dict[str, Any]:
+    changes: dict[str, Any] = {}
+    for assignment in sets:
+        assign(changes, assignment)
+    return {key.lower(): _from_here(value) for key, value in changes.items()}
+
+
 def load_trial(source: Path | str | Mapping[str, Any], sets: Sequence[str] = ()) -> Trial:
     """A trial from a file or from a mapping like one, with each `KEY=VALUE` of `sets` laid over it."""
     data: dict[str, Any] = {}
     merge(data, source if isinstance(source, Mapping) else read_toml(Path(source)))
     name: Path | str = "the trial" if isinstance(source, Mapping) else Path(source)
     before = {key.lower(): value for key, value in data.items()}
-    changes: dict[str, Any] = {}
-    for assignment in sets:
-        assign(changes, assignment)
-    merge(data, _from_here(changes))
+    merge(data, changes := _changes(sets))
     trial = validate(Trial, data, name)
     trial._source = str(name)
     shortened = "duration_s" in changes and "settle_s" not in changes
@@ -68,3 +72,13 @@ def load_trial(source: Path | str | Mapping[str, Any], sets: Sequence[str] = ())
         if not isinstance(was_s, int | float) or trial.duration_s < was_s:
             return trial.model_copy(update={"settle_s": trial.duration_s / 2})
     return trial
+
+
+def changed_control(control: Control | None, sets: Sequence[str]) -> Control:
+    """A run's `[control]` table with `sets` laid over it. A new estimator or predictor drops the old one's settings."""
+    changes = _changes(sets)
+    if set(changes) != {"control"} or not isinstance(changes["control"], dict):
+        raise ValueError("--set: a replay can change only control settings, as in --set control.predictor=ar")
+    data = (control or Control()).model_dump(exclude={f"{name}_settings" for name in changes["control"]})
+    merge(data, changes["control"])
+    return validate(Control, data, "--set control")

@@ -46,10 +46,10 @@ def is_hosted(control: Control) -> bool:
 
 @compiled
 def _vetted(forecast: Array, sample: Array, horizons_s: Array, reach_m: float, vetted: Array) -> bool:
-    """Copy a forecast that is finite and within reach; otherwise carry the estimate on at its own rate."""
+    """Copy a forecast within reach of the estimate or of neutral; otherwise carry the estimate on at its own rate."""
     sound = True
     for horizon in range(len(vetted)):
-        sound = sound and abs(forecast[horizon] - sample[0]) <= reach_m
+        sound = sound and (abs(forecast[horizon] - sample[0]) <= reach_m or abs(forecast[horizon]) <= reach_m)
     for horizon in range(len(vetted)):
         vetted[horizon] = forecast[horizon] if sound else sample[0] + sample[1] * horizons_s[horizon]
     return sound
@@ -73,8 +73,8 @@ class Chain:
         self.estimated_s = -np.inf  # the time of the newest usable estimate
 
     @property
-    def models(self) -> tuple[Estimator, Predictor]:
-        return self._sensing.estimator, self._predictor
+    def models(self) -> list[Estimator | Predictor]:
+        return [self._sensing.estimator, self._predictor]
 
     def observe(self, readings: Readings, zeros_m: Mapping[str, float]) -> Array:
         """Take the new samples, and return their estimates."""

@@ -56,9 +56,12 @@ class HostedPredictor(Predictor):
         known_s, wanted_s = np.array(worker_task(task).horizons_s), np.array(task.horizons_s)
         ages = range(int(STALE_S * task.rate_hz) + 3)
         self._weights = [_interpolation(known_s, wanted_s + age / task.rate_hz) for age in ages]
-        self._seen, self._age = 0, len(ages)
         self._answer = np.full((2, _HORIZONS), np.nan)
         self._nothing = np.full(len(wanted_s), np.nan)
+        self.reset()
+
+    def reset(self) -> None:
+        self._seen, self._age = 0, len(self._weights)
 
     def observe(self, sample: Array) -> None:
         assert self.background

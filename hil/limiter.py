@@ -8,13 +8,14 @@ import numpy as np
 
 from hil.program import Program, play
 from platform_driver.bench import Compensator, Table
-from platform_driver.geometry import AXES, POSE_COLUMNS, POSE_UNITS, leg_lengths
+from platform_driver.geometry import AXES, leg_lengths
 from platform_driver.numerics import Array, compiled
 
 LIMITS = (*(f"{axis} envelope" for axis in AXES), "leg stroke", "leg speed", "leg acceleration")
 STROKE, SPEED, ACCELERATION = 6, 7, 8
 _MID_STROKE, _LAST_STEP = 9, 10
 BRAKING = 0.5  # the share of an actuator's acceleration that a stop uses
+_SURE_BRAKING = 0.35  # the table counts on less, since its legs' leverage changes as it stops
 # Planned paths leave room for the servos' overshoot, and for slowing down along the path on Ctrl-C.
 _PLANNED = np.array([0.98] * 7 + [0.9, 0.9])
 _POSE, _LEGS, _LEG_SPEEDS, _VELOCITY, _STOP_POSE, _STOP_LEGS = range(6)
@@ -34,7 +35,9 @@ def _usage(joints: Array, limits: Array, last: Array, target: Array, step_s: flo
     for axis in range(6):
         new[_POSE, axis] = target[axis]
         new[_VELOCITY, axis] = (target[axis] - last[_POSE, axis]) / step_s
-        new[_STOP_POSE, axis] = target[axis] + new[_VELOCITY, axis] * fastest / (2 * BRAKING * limits[ACCELERATION])
+        new[_STOP_POSE, axis] = target[axis] + new[_VELOCITY, axis] * fastest / (
+            2 * _SURE_BRAKING * limits[ACCELERATION]
+        )
         usage[axis] = max(abs(target[axis]), abs(new[_STOP_POSE, axis])) / limits[axis]
     leg_lengths(joints, new[_STOP_POSE], new[_STOP_LEGS])
     usage[STROKE] = 0.0
@@ -62,9 +65,6 @@ def _move_table(
         for axis in range(6):
             slowed[axis] = last[_POSE, axis] + kept * last[_VELOCITY, axis] * step_s
         _usage(joints, limits, last, slowed, step_s, new, usage)
-    for limit in range(SPEED):
-        # A table may be found outside its envelope. It may come in, but never go back out.
-        allowed[limit] = max(1.0, min(allowed[limit], 1.002 * usage[limit]))
     limits[_LAST_STEP] = step_s
     return broken
 
@@ -89,10 +89,9 @@ def _peak_usage(
 
 
 def _limits(table: Table, step_s: float) -> Array:
-    envelope = np.array([getattr(table.envelope, column) for column in POSE_COLUMNS]) / POSE_UNITS
     low, high = table.geometry.leg_min_m, table.geometry.leg_max_m
     legs = [(high - low) / 2, table.speed_mps, table.acceleration_mps2, (high + low) / 2]
-    return np.array([*np.maximum(envelope, 1e-9), *legs, step_s])
+    return np.array([*np.maximum(table.envelope.limits, 1e-9), *legs, step_s])
 
 
 def program_usage(table: Table, program: Program, stop_at_first: bool = False) -> Array:
@@ -100,19 +99,25 @@ def program_usage(table: Table, program: Program, stop_at_first: bool = False) -
     limits = _limits(table, min(program.step_s / 6, program.ramp_s / 50, 0.02))
     give_up = _PLANNED if stop_at_first else np.full(len(LIMITS), np.inf)
     shape = program.spline, program.step_s, program.duration_s, program.ramp_s
-    return _peak_usage(table.geometry.joints, limits, *shape, give_up) / _PLANNED
+    return np.divide(_peak_usage(table.geometry.joints, limits, *shape, give_up), _PLANNED, dtype=np.float64)
+
+
+def _reach(table: Table, pose: Array) -> Array:
+    """The share of the envelope and of the stroke that a pose at rest takes."""
+    limits = _limits(table, 0.0)
+    stroke = np.abs(table.geometry.legs(pose) - limits[_MID_STROKE]).max()
+    return np.divide(np.abs([*pose, stroke]), limits[:SPEED], dtype=np.float64)
 
 
 def pose_fits(table: Table, pose: Array) -> bool:
-    limits = _limits(table, 0.0)
-    reach = np.abs(table.geometry.legs(pose) - limits[_MID_STROKE]).max()
-    return bool(np.all(np.abs([*pose, reach]) <= (limits[: len(LIMITS)] * _PLANNED)[:SPEED]))
+    return bool(np.all(_reach(table, pose) <= _PLANNED[:SPEED]))
 
 
 class TableLimiter:
     def __init__(self, table: Table, pose: Array, step_s: float) -> None:
         self._joints, self._limits = table.geometry.joints, _limits(table, step_s)
-        self._allowed = np.array([np.inf] * SPEED + [1.0, 1.0])
+        # A table that is found outside its envelope may come in, but go no further out.
+        self._allowed = np.maximum(1.0, np.append(1.002 * _reach(table, pose), [0, 0]))
         self._last = np.zeros((6, 6))
         self._last[_POSE], self._last[_LEGS] = pose, table.geometry.legs(pose)
         self.move(np.append(pose, 0.0), step_s, brake=True)

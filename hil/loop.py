@@ -1,13 +1,11 @@
 """Read, step, write: on the clock, or in virtual time."""
 
-import asyncio
 import contextlib
 import gc
-import itertools
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Protocol
 
 from hil.clock import Clock
@@ -44,19 +42,21 @@ class Loop:
                 readings, order = self._rig.read(time_s), self.order
                 self._rig.write(commands := self._step(readings, order))
                 timing = began_s - time_s, time.perf_counter() - began_s, missed
-                await asyncio.sleep(0)  # the setpoints leave before any bookkeeping
                 self._ledger.add(readings, order, self._step, commands, timing)
                 if self._hand_over(time_s, _LIVE_BLOCK_S):
                     gc.collect()
 
-    def run_virtual(self) -> None:
+    def run_virtual(self, ticks: Iterable[tuple[float, Order]]) -> None:
+        """`ticks` are their times, each with the order that it is given."""
         with self._stopping_on_signals():
-            for tick in itertools.count():
-                readings, order = self._rig.read(tick / self._rate_hz), self.order
+            for time_s, given in ticks:
+                readings, order = self._rig.read(time_s), self.order or given
                 self._rig.write(commands := self._step(readings, order))
                 self._ledger.add(readings, order, self._step, commands, (0.0, 0.0, 0))
-                if self._hand_over(readings.time_s, _VIRTUAL_BLOCK_S) and self._step.outcome:
+                if self._hand_over(time_s, _VIRTUAL_BLOCK_S) and self._step.outcome:
                     return
+            if self._handed_s < time_s:
+                self._hand_over(time_s, 0.0)
 
     def _hand_over(self, time_s: float, every_s: float) -> bool:
         step = self._step

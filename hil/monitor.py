@@ -10,6 +10,7 @@ from platform_driver.rig import Commands, DriveState, Feedback, Readings
 
 _END_PLAY_M = 0.002  # how far past its stroke an actuator may read before that is a trip
 _NO_TARGET_S = 1.0
+_COARSE_MPS2, _COARSE_IMU_S = 0.002, 0.5
 _STOPPED = {
     DriveState.HOLDING: "stopped following its setpoints",
     DriveState.WATCHDOG: "missed the heartbeat and stopped by itself",
@@ -84,7 +85,7 @@ class _SensorWatch:
         self._legs = np.zeros(6)
         self._finest = np.inf  # the smallest change seen, which bounds the sensor's resolution
 
-    def trouble(self, time_s: float, rows: Array | None, legs: Array) -> str | None:
+    def trouble(self, time_s: float, rows: Array | None, legs: Array, playing: bool) -> str | None:
         if rows is not None:
             stamp_s, *values = rows[-1].tolist()
             self._heard_s = stamp_s + self._delay_s
@@ -96,9 +97,13 @@ class _SensorWatch:
                     self._values, self._changed_s, self._legs = values, time_s, legs
         if time_s - self._heard_s > self._stale_s:
             return f"the {self._name} has sent nothing new for {1000 * (time_s - self._heard_s):.0f} ms"
+        if not playing:
+            self._valid_s, self._changed_s, self._legs = time_s, time_s, legs
         if time_s - self._valid_s > max(_NO_TARGET_S, self._stale_s):
             return f"the {self._name} has had no valid reading for {time_s - self._valid_s:.1f} s"
-        if self._valid_s - self._changed_s > self._frozen_s and self._should_have_changed(legs):
+        # A coarse IMU, with less noise than one count, repeats itself for a while in any slow motion.
+        frozen_s = _COARSE_IMU_S if self._inertial and self._finest > _COARSE_MPS2 else self._frozen_s
+        if self._valid_s - self._changed_s > frozen_s and self._should_have_changed(legs):
             return f"the {self._name} is frozen: the table moves and its reading does not"
         return None
 
@@ -130,11 +135,15 @@ class Monitor:
         row = self._history[self._newest % len(self._history)]
         row[0], row[1:7], row[7] = time_s, commands.legs, commands.travel_m
 
-    def trouble(self, readings: Readings, engaged: bool) -> str | None:
-        """The reason to stop, if there is one. `engaged` says that both actuators should be following."""
+    def trouble(self, readings: Readings, engaged: bool, playing: bool) -> str | None:
+        """The reason to stop, if there is one.
+
+        `engaged` says that both actuators should be following. Only while `playing` must the sensors make sense:
+        a parked deck may be out of a laser's range.
+        """
         time_s, table, axis, samples = readings
         reason = self._table.trouble(time_s, table, engaged, self._history, self._newest)
         reason = reason or self._axis.trouble(time_s, axis, engaged, self._history, self._newest)
         for name, watch in self._sensors.items():
-            reason = reason or watch.trouble(time_s, samples.get(name), table.position)
+            reason = reason or watch.trouble(time_s, samples.get(name), table.position, playing)
         return reason

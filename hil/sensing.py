@@ -81,7 +81,9 @@ class Sensing:
         reached_s = min(series.rows[-1, 0] for series in self._verticals.values())
         if self._sampled_s == -np.inf:
             self._sampled_s = reached_s
-        times_s = self._sampled_s + self._sample_s * np.arange(1, (reached_s - self._sampled_s) // self._sample_s + 1)
+        times_s = self._sampled_s + self._sample_s * np.arange(
+            1, (reached_s - self._sampled_s + 1e-9) // self._sample_s + 1
+        )
         if not len(times_s):
             return None
         self._sampled_s = times_s[-1]

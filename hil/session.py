@@ -1,8 +1,9 @@
 """Sets a run up, runs it and closes it, whatever happens."""
 
 import asyncio
+import itertools
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,10 +18,10 @@ from hil.rehearsal import rehearse
 from hil.scribe import Scribe
 from hil.scribe_process import Result, ScribeProcess
 from hil.setup import Setup
-from hil.step import Step
+from hil.step import Order, Step
 from hil.telemetry.broker import Broker
 from hil.worker import Workers
-from platform_driver.bench import Bench
+from platform_driver import Bench, connect
 from platform_driver.rig import Rig
 
 
@@ -62,16 +63,17 @@ def _open_folder(job: Job, setup: Setup, parts: dict[str, str], live: bool) -> H
     )
 
 
-def run_virtual(job: Job, rig: Rig) -> Result:
-    """Play a job on a rig whose time starts at 0 and passes only when it is read."""
+def run_virtual(job: Job, rig: Rig, ticks: Iterable[tuple[float, Order]] | None = None) -> Result:
+    """Play a job on a rig whose time starts at 0 and passes only when it is read; by default in even ticks."""
     setup = job.setup
+    ticks = ticks or ((tick / setup.rate_hz, Order.NONE) for tick in itertools.count())
     with Workers(setup, live=False) as workers:
         step = Step(setup, job.program)
         workers.serve(step.chain)
         header = _open_folder(job, setup, rig.parts, live=False)
         scribe = Scribe(job.folder, header, job.program.spline, setup.bench.mqtt, job.show_progress)
         try:
-            Loop(setup, step, rig, workers, scribe).run_virtual()
+            Loop(setup, step, rig, workers, scribe).run_virtual(ticks)
         finally:
             summary = scribe.finish()
     return Result(job.folder / RECORD_NAME, summary, scribe.score.overview())
@@ -100,8 +102,6 @@ def run_live(
             on_broker(mqtt.url)
 
         async def control() -> None:
-            from platform_driver import connect
-
             async with connect(setup.bench, rate_hz=setup.rate_hz, reset=reset) as rig:
                 header = _open_folder(job, setup, rig.parts, live=True)
                 await asyncio.to_thread(scribe.open, job.folder, header, job.program.spline, mqtt, job.show_progress)

@@ -44,3 +44,4 @@ class Setup(Settings):
     control: Control | None = None  # none: the compensator plays the program's own travel
     rate_hz: float = Field(200.0, ge=5, le=2000)
     seed: int = 0
+    in_place: bool = False  # play the program from where the bench stands, with no homing and no parking

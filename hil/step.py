@@ -41,6 +41,7 @@ class Step:
         self.decision, self.estimates = Decision(), _NO_ESTIMATES
         self.outcome: str | None = None  # set once the run is over
         self._bench, self._program, self._period_s = setup.bench, program, 1 / setup.rate_hz
+        self._in_place = setup.in_place
         self._zeroing = Zeroing(setup.bench)
         self._zeros_m: dict[str, float] | None = None
         self._first_s = self._last_s = self._engaged_s = -np.inf
@@ -78,7 +79,7 @@ class Step:
         start = np.nan_to_num(measured, posinf=0, neginf=0)
         self._gate = Gate(self._bench, start, self._period_s, self.events)
         self._monitor = Monitor(self._bench, self._period_s, time_s)
-        self._timeline = Timeline(self._bench, self._program, start)
+        self._timeline = Timeline(self._bench, self._program, start, self._in_place)
         self._travel_m = self._target_m = float(start[TRAVEL])
         self._set_origin(time_s)
         if not np.isfinite(measured).all():
@@ -91,7 +92,8 @@ class Step:
     def _supervise(self, readings: Readings, order: Order) -> None:
         gate, time_s = self._gate, readings.time_s
         enabling = gate.state is State.PARKED
-        if reason := self._monitor.trouble(readings, not enabling) or _TRIPS.get(order):
+        playing = not self._in_place and -REST_S <= self._timeline.time_s <= self._program.duration_s
+        if reason := self._monitor.trouble(readings, not enabling, playing) or _TRIPS.get(order):
             gate.fire(time_s, Trigger.TRIP, reason)
         elif order is Order.STOP:
             self._timeline.slow_down()

@@ -40,15 +40,18 @@ def lead_in_s(bench: Bench, start: Array) -> float:
 
 
 class Timeline:
-    def __init__(self, bench: Bench, program: Program, start: Array) -> None:
-        self.time_s = -lead_in_s(bench, start)  # 0 when the motion starts
+    def __init__(self, bench: Bench, program: Program, start: Array, in_place: bool) -> None:
+        self._home, self._park = (start, start) if in_place else (np.zeros(7), parked(bench))
+        self._homing_s, self._parking_s = (
+            (0.1, 0.1) if in_place else (_move_time_s(bench, far) for far in (start, self._park))
+        )
+        self._homed_s = -SETTLE_S if in_place else -(SETTLE_S + ZERO_S + REST_S)
+        self.time_s = self._homed_s - self._homing_s  # 0 when the motion starts
         self.pace = 1.0  # of the path's clock against the rig's
         self.gain = 0.0  # of the program's ramps
         self.target = start.copy()
         self._shape = program.spline, program.step_s, program.duration_s, program.ramp_s
-        self._start, self._homing_s, self._homed_s = start, _move_time_s(bench, start), -(SETTLE_S + ZERO_S + REST_S)
-        self._park, self._duration_s = parked(bench), program.duration_s
-        self._parking_s = _move_time_s(bench, self._park)
+        self._start, self._duration_s, self._in_place = start, program.duration_s, in_place
         self._marks = [
             (np.inf, Trigger.PARKED),
             (program.duration_s + self._parking_s + SETTLE_S, Trigger.PARKED),
@@ -70,12 +73,14 @@ class Timeline:
             self.pace = 1 - ease(self._slowed_s / self._slowing_s)
         time_s = self.time_s = self.time_s + self.pace * step_s
         if time_s < 0:
-            np.multiply(self._start, ease((self._homed_s - time_s) / self._homing_s), out=self.target)
+            self.target = self._home + (self._start - self._home) * ease((self._homed_s - time_s) / self._homing_s)
         elif time_s < self._duration_s:
             self.gain = play(*self._shape, time_s, self.target)
+            if self._in_place:
+                self.target += self._home
         else:
             self.gain = 0.0
-            np.multiply(self._park, ease((time_s - self._duration_s) / self._parking_s), out=self.target)
+            self.target = self._home + (self._park - self._home) * ease((time_s - self._duration_s) / self._parking_s)
         if self._slowed_s is not None:
             return None if self.pace else Trigger.STILL
         return self._marks.pop()[1] if time_s >= self._marks[-1][0] else None

@@ -120,7 +120,7 @@ class Workers(ExitStack):
             self._workers[_PREDICTOR] = self.enter_context(Worker(setup, True, self.failures.append))
 
     def serve(self, chain: Chain | None) -> None:
-        for index, model in enumerate(chain.models if chain else ()):
+        for index, model in enumerate(chain.models if chain else []):
             if worker := self._workers.get(index):
                 worker.wait_until_ready()
                 model.background = Remote(worker, index, patient=not self._live)

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 from typing import Annotated
 
@@ -6,6 +7,12 @@ import typer
 from experiments.cli.prompts import Reset, Sets, Yes, conclude, confirm_motion, tell
 
 Out = Annotated[Path | None, typer.Option(help="The run's folder; by default a new one under runs/.")]
+Predictor = Annotated[str | None, typer.Option(help="A name, FILE.py:CLASS or a saved model.")]
+
+
+def choices(**control: str | None) -> list[str]:
+    """Options such as --predictor, in the form of --set."""
+    return [f"control.{key}={json.dumps(value, ensure_ascii=False)}" for key, value in control.items() if value]
 
 
 def run(
@@ -14,19 +21,16 @@ def run(
     fast: Annotated[bool, typer.Option("--fast", help="Run on the model in virtual time; nothing moves.")] = False,
     out: Out = None,
     sets: Sets = None,
-    predictor: Annotated[str | None, typer.Option(help="A name, FILE.py:CLASS or a saved model.")] = None,
+    predictor: Predictor = None,
     yes: Yes = False,
     reset: Reset = False,
 ) -> None:
     """Run a heave-compensation trial, and write its record and report."""
-    import json
-
     from experiments.running import new_folder, run_trial
     from experiments.trial import load_trial
 
-    chosen = [f"control.predictor={json.dumps(predictor, ensure_ascii=False)}"] if predictor else []
     result = run_trial(
-        load_trial(trial, [*(sets or []), *chosen]),
+        load_trial(trial, [*(sets or []), *choices(predictor=predictor)]),
         out or new_folder(trial.stem),
         bench=bench,
         fast=fast,

@@ -55,6 +55,14 @@ class Block(NamedTuple):
         }
         return cls(rows, [Event(*event) for event in json.loads(payload[int(ends[-1]) :])])
 
+    def from_zero(self, first_s: float) -> "Block":
+        """Its readings on a clock that starts at `first_s`."""
+        rows = {name: values.copy() for name, values in self.rows.items()}
+        for values in rows.values():
+            values[:, 0] -= first_s
+        rows["ticks"][:, [TICK["table_clock_s"], TICK["compensator_clock_s"]]] -= first_s
+        return Block(rows, [])
+
     def inputs(self, sensors: Sequence[str]) -> Iterator[tuple[Readings, Order]]:
         """What the step was given at each tick."""
         samples, taken = {name: self.rows[name].copy() for name in sensors}, dict.fromkeys(sensors, 0)

@@ -1,10 +1,10 @@
 """Topics and payloads: flat JSON objects with a timestamp, fixed types and no NaN, as plotting tools want them."""
 
-import json
-import math
 import re
 from collections.abc import Mapping
 from typing import Any
+
+from pydantic_core import to_json
 
 TELEMETRY = (
     *("laser_heave_m", "estimated_heave_m", "estimated_heave_sd_m", "compensator_command_m", "compensator_m"),
@@ -12,7 +12,6 @@ TELEMETRY = (
     *("table_yaw_deg", "estimated_roll_deg", "estimated_pitch_deg", "leg_margin_m", "gain", "fallback", "saturated"),
     *("late_ms", "state_code"),
 )
-_TEXT = ("run_id", "state", "kind", "text", "bench", "outcome", "reason", "estimator", "predictor", "mode")
 
 
 def level(name: str) -> str:
@@ -20,25 +19,23 @@ def level(name: str) -> str:
     return re.sub(r"[/+#%\x00-\x1f\x7f-\x9f]", lambda match: f"%{ord(match[0]):02X}", name)
 
 
-def encode(fields: Mapping[str, Any]) -> bytes:
-    """Flags become 0 or 1, a nested table becomes prefixed keys, and what is missing is left out."""
+def _flat(fields: Mapping[str, Any]) -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for key, value in fields.items():
-        if isinstance(value, float):
-            if math.isfinite(value):
-                flat[key] = value
-        elif isinstance(value, Mapping):
+        if isinstance(value, dict):
             flat |= {f"{key}_{name}": inner for name, inner in value.items()}
-        elif value is not None:
+        else:
             flat[key] = int(value) if isinstance(value, bool) else value
-    return json.dumps(flat, allow_nan=False, separators=(",", ":")).encode()
+    return flat
+
+
+def encode(fields: Mapping[str, Any]) -> bytes:
+    """Flags become 0 or 1, a nested table becomes prefixed keys, and what is missing is left out."""
+    given = {key: value for key, value in _flat(fields).items() if value is not None and value == value}
+    return to_json(given, inf_nan_mode="null")
 
 
 def schema(fields: Mapping[str, Any]) -> dict[str, Any]:
     """The JSON schema of payloads like this one."""
-    types = {
-        key: {"type": "string" if key in _TEXT or isinstance(value, str) else "number"}
-        for key, value in fields.items()
-        if not isinstance(value, Mapping)
-    }
+    types = {key: {"type": "string" if isinstance(value, str) else "number"} for key, value in _flat(fields).items()}
     return {"type": "object", "properties": types, "required": ["timestamp", "run_id"]}

@@ -1,0 +1,69 @@
+"""A user's predictor runs in its own process, and cannot take the trial down with it."""
+
+import pytest
+
+import hil.worker
+from hil import Record, replay
+from tests.trials import play
+
+MODEL = """
+import os, time
+import numpy as np
+from predictors.forecast import Predictor
+
+class Mine(Predictor):
+    def __init__(self, task):
+        super().__init__(task)
+        print("a stray print")
+        self.reset()
+
+    def reset(self):
+        self.seen = 0
+
+    def observe(self, sample):
+        self.seen, self.sample = self.seen + 1, sample
+
+    def forecast(self):
+        ahead = np.array(self.task.horizons_s)
+        if self.seen > 1400:
+            {misbehave}
+        return self.sample[0] + ahead * self.sample[1]
+"""
+
+
+def model(folder, misbehave):
+    (folder / "mine.py").write_text(MODEL.format(misbehave=misbehave))
+    return f"{folder / 'mine.py'}:Mine"
+
+
+def test_a_sound_predictor_is_in_control_under_its_own_name(tmp_path):
+    summary = play(tmp_path / "run", predictor=model(tmp_path, "pass"))[0].summary
+    assert (summary["outcome"], summary["predictor"], summary["fallback_pct"]) == ("completed", "Mine", 0)
+
+
+@pytest.mark.parametrize(
+    ("misbehave", "words"),
+    [
+        ("raise KeyError('oops')", "oops"),
+        ("return ahead * np.nan", "not a number"),
+        ("return ahead * 1e6", "wild"),
+        ("return 0.0", "failed"),
+        ("time.sleep(1000)", "late"),
+        ("os._exit(1)", "late"),
+    ],
+)
+def test_a_predictor_that_goes_wrong_gives_way_to_the_fallback_on_the_record(tmp_path, monkeypatch, misbehave, words):
+    monkeypatch.setattr(hil.worker, "_PATIENCE_S", 2.0)
+    monkeypatch.setattr(hil.worker, "_PATIENCE_PER_REQUEST_S", 0.0)
+    result, _ = play(tmp_path / "run", predictor=model(tmp_path, misbehave))
+    assert result.summary["outcome"] == "completed"
+    assert result.summary["fallback_pct"] > 20
+    assert any(kind == "fallback" and words in text for _, kind, text in result.overview.events)
+    if "sleep" in misbehave:
+        assert replay(Record(tmp_path / "run")).travel_m == 0
+
+
+def test_a_predictor_that_cannot_load_is_refused_before_a_run_begins(tmp_path):
+    with pytest.raises(ValueError, match=r"control\.predictor.*default"):
+        play(tmp_path / "run", predictor="defalt")
+    assert not (tmp_path / "run").exists()
