@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator, model_validator
 
 from platform_driver.device import Device
-from platform_driver.geometry import POSE_COLUMNS, POSE_UNITS, Geometry, leg_jacobian
+from platform_driver.geometry import POSE_COLUMNS, POSE_UNITS, Geometry, Size, leg_jacobian
 from platform_driver.modbus.maps import POSITION, DriveMap, with_defaults
 from platform_driver.numerics import Array
 from platform_driver.settings import Settings
@@ -165,7 +165,7 @@ class Compensator(Servo):
     """With no url it is modelled."""
 
     map: DriveMap = Field(default_factory=dict, validate_default=True)  # type: ignore[assignment]
-    stroke_m: PositiveFloat = 0.25  # either way
+    stroke_m: Size = 0.25  # either way
     speed_mps: PositiveFloat = 1.0
     acceleration_mps2: PositiveFloat = 10.0
     dead_time_s: float = Field(0.060, ge=0, le=2)

@@ -1,11 +1,13 @@
 """The bench file. Every default is the reference bench's."""
 
 import copy
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
+from urllib.parse import unquote, urlsplit
 
-from pydantic import Field, SecretStr, model_validator
+from pydantic import Field, SecretStr, ValidationInfo, field_validator, model_validator
 
 from platform_driver.actuators import Compensator, Drive, Envelope, Servo, Table
 from platform_driver.calibration import apply_calibration
@@ -42,6 +44,31 @@ class Mqtt(Settings):
     password: SecretStr | None = Field(None, exclude=True)
     ca_file: RelativePath | None = None
     telemetry_hz: float = Field(20.0, gt=0, le=200)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _credentials_apart(cls, data: Any) -> Any:
+        """The url is shown and recorded, so the password must not stay in it."""
+        if not isinstance(data, Mapping):
+            return data
+        data = {str(key).strip().lower(): value for key, value in data.items()}
+        if isinstance(url := data.get("url"), str):
+            parts = urlsplit(url.strip())
+            if parts.scheme not in ("mqtt", "mqtts") or not parts.hostname or parts.path.strip("/") or parts.port == 0:
+                raise ValueError("url: write mqtt://HOST:PORT, or mqtts://HOST:PORT for TLS")
+            data["url"] = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+            data |= {key: unquote(text) for key in ("username", "password") if (text := getattr(parts, key))}
+            if password := os.environ.get("HEAVEBENCH_MQTT_PASSWORD"):
+                data.setdefault("password", password)
+        return data
+
+    @field_validator("ca_file")
+    @classmethod
+    def _exists(cls, path: Path | None, info: ValidationInfo) -> Path | None:
+        # A recorded bench, which has no context, must still load when its files are gone.
+        if path and (info.context or {}).get("folder") and not path.is_file():
+            raise ValueError(f"there is no file {path}; check the path")
+        return path
 
 
 class Bench(Settings):

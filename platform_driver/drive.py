@@ -44,6 +44,7 @@ class DriveDriver:
         self._constants = [constant.value for constant in servo.map.constants]
         self._beat, self._beats = 0, servo.map.heartbeat.span[1] + 1 if servo.map.heartbeat else 0
         self._setpoints: list[float] = []
+        self._last_sent: list[float] = []
         self._toggled = 0
         self._enabling: Iterator[list[Request]] | None = None
         self._awaited: Replies | None = None
@@ -142,7 +143,7 @@ class DriveDriver:
         """Make sure, if it can be reached, that the device has heard the stop."""
         self.stop()
         for _ in range(3):
-            if self._stop_heard or not self._setpoints or self.unit.link.lost:
+            if self._stop_heard or not self._last_sent or self.unit.link.lost:
                 return
             if not self._awaited:
                 self._send()
@@ -152,17 +153,18 @@ class DriveDriver:
     def _send(self) -> None:
         assert self._enabling
         self._due = False
-        try:
-            if self._stop_word is not None:
-                writes = self._writes(self._stop_word) if self._setpoints else []
-            else:
+        if not self.stopped:
+            try:
                 writes = next(self._enabling, None) or self._writes(self._follow_word())
-        except (ValueError, DeviceError) as error:
-            self._setpoints = self._setpoints and self._measured()
-            return self._fail(str(error))
+                self._last_sent = self._setpoints
+            except (ValueError, DeviceError) as error:
+                self._fail(str(error))
+        if self._stop_word is not None:
+            self._setpoints = self._last_sent  # a stop brings no new place to go
+            writes = self._writes(self._stop_word) if self._setpoints else []
         self._sending_stop = self.stopped
         self._awaited = self.unit.exchange(self._with_reads(writes))
-        return self._awaited.add_done_callback(self._answered)
+        self._awaited.add_done_callback(self._answered)
 
     def _answered(self, replies: Replies) -> None:
         if replies.cancelled():

@@ -6,10 +6,10 @@ down from the centre of the deck, which is the plane of the top joints.
 
 import math
 from collections.abc import Sequence
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import Field, model_validator
 
 from platform_driver.numerics import Array, compiled
 from platform_driver.settings import Settings
@@ -18,6 +18,7 @@ POSE_COLUMNS = ("surge_m", "sway_m", "heave_m", "roll_deg", "pitch_deg", "yaw_de
 POSE_UNITS = np.array([1.0, 1.0, 1.0, *[180 / np.pi] * 3])  # from SI to those columns
 AXES = tuple(column.split("_")[0] for column in POSE_COLUMNS)
 
+Size = Annotated[float, Field(gt=0, le=20)]  # metres; more is surely millimetres
 Point = tuple[float, float, float]
 Joints = tuple[Point, Point, Point, Point, Point, Point]
 
@@ -134,15 +135,15 @@ def _all_poses(joints: Array, legs: Array, poses: Array) -> None:
 class Geometry(Settings):
     """Paired joints on two circles, or any twelve joints. Leg 1 starts just to starboard of forward."""
 
-    base_radius_m: PositiveFloat = 0.60
-    top_radius_m: PositiveFloat = 0.45
+    base_radius_m: Size = 0.60
+    top_radius_m: Size = 0.45
     base_pair_deg: float = Field(20.0, ge=0, lt=120)
     top_pair_deg: float = Field(20.0, ge=0, lt=120)
     base_joints_m: Joints | None = None  # from the centre of the base
     top_joints_m: Joints | None = None
-    leg_min_m: PositiveFloat = 0.85
-    leg_max_m: PositiveFloat = 1.30
-    neutral_height_m: PositiveFloat | None = None  # by default, that at which the legs are at mid-stroke
+    leg_min_m: Size = 0.85
+    leg_max_m: Size = 1.30
+    neutral_height_m: Size | None = None  # by default, that at which the legs are at mid-stroke
     pivot_m: Point = (0.0, 0.0, 0.0)
 
     @model_validator(mode="after")
