@@ -67,7 +67,7 @@ class Envelope(Settings):
     @property
     def limits(self) -> Array:
         """As a pose."""
-        return np.array([getattr(self, column) for column in POSE_COLUMNS]) / POSE_UNITS
+        return np.asarray([getattr(self, column) for column in POSE_COLUMNS] / POSE_UNITS)
 
 
 @lru_cache(maxsize=16)
@@ -99,7 +99,7 @@ class Leg(Settings):
 
 
 class Table(Servo):
-    map: DriveMap = Field(default_factory=dict, validate_default=True)  # type: ignore[assignment]
+    map: DriveMap = Field(default_factory=dict, validate_default=True)
     legs: tuple[Leg, ...] = ()  # none: one controller drives all six
     geometry: Geometry = Field(default_factory=Geometry)
     envelope: Envelope = Field(default_factory=Envelope)
@@ -164,7 +164,7 @@ class Table(Servo):
 class Compensator(Servo):
     """With no url it is modelled."""
 
-    map: DriveMap = Field(default_factory=dict, validate_default=True)  # type: ignore[assignment]
+    map: DriveMap = Field(default_factory=dict, validate_default=True)
     stroke_m: Size = 0.25  # either way
     speed_mps: PositiveFloat = 1.0
     acceleration_mps2: PositiveFloat = 10.0

@@ -52,8 +52,10 @@ class Coordinates:
         """`pose` saves solving for it."""
         if self._joints is None:
             return [(position - self._zero_m) * self._sign for position in positions_m.tolist()]
-        if pose is None and not solve_pose(self._joints, positions_m.copy(), pose := np.zeros(6)):
-            raise ValueError("no pose gives these leg lengths; check the geometry and the legs' order")
+        if pose is None:
+            pose = np.zeros(6)
+            if not solve_pose(self._joints, positions_m.copy(), pose):
+                raise ValueError("no pose gives these leg lengths; check the geometry and the legs' order")
         values: list[float] = pose.tolist()
         return values if self._order == "ZYX" else values[:3] + angles_of(rotation(values[3:]), self._order)
 

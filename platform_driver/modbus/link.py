@@ -15,7 +15,7 @@ from typing import Any, Self
 
 from pymodbus.client import AsyncModbusSerialClient, AsyncModbusTcpClient
 from pymodbus.exceptions import ModbusException
-from pymodbus.framer import FramerType
+from pymodbus.framer.base import FramerType
 from pymodbus.pdu import DefinePDU, ModbusPdu, PDUexception
 
 from platform_driver.device import Device, Endpoint
