@@ -65,7 +65,8 @@ def choose_axes(wanted: Sequence[str] | None, available: Sequence[str], source: 
 def at_deck_point(poses: NDArray[Any], point_m: Sequence[float], axes: Sequence[str] = AXES) -> NDArray[Any]:
     """Poses or RAOs (n, 6) carried, at small angles, to a point forward, starboard and down; 0 outside `axes`."""
     carried = poses.copy()
-    carried[:, :3] += np.cross(poses[:, 3:], point_m) * [1, 1, -1]
+    if any(point_m):
+        carried[:, :3] += np.cross(poses[:, 3:], point_m) * [1, 1, -1]
     carried[:, [axis not in axes for axis in AXES]] = 0
     return carried
 
@@ -88,4 +89,4 @@ def knot_count(duration_s: float, step_s: float) -> int:
 def taper(count: int, share: float) -> Array:
     """A window that is 1 but for this share of it at each end."""
     inward = (1 - np.abs(np.linspace(-1, 1, count))) / (2 * share)
-    return np.sin(np.pi / 2 * np.minimum(inward, 1)) ** 2
+    return np.asarray(np.sin(np.pi / 2 * np.minimum(inward, 1)) ** 2)

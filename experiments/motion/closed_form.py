@@ -22,7 +22,7 @@ def _sinc(angle: Array) -> Array:
 def _slope_share(angle: Array) -> Array:
     """How much of a wave's slope a straight line of half-length `angle` takes up; 1 for a long wave."""
     safe = np.maximum(np.abs(angle), 1e-3)
-    return 3 * (np.sin(safe) - safe * np.cos(safe)) / safe**3
+    return np.asarray(3 * (np.sin(safe) - safe * np.cos(safe)) / safe**3)
 
 
 class Hull(Settings):

@@ -102,7 +102,7 @@ def _by_rows(table: TextTable, conditions: Array, axis: str) -> Entries | None:
 
 def read_entries(path: Path, settings: RaoSettings) -> list[Entries]:
     table = read_text_table(path)
-    if len(table.names) > 1 and all(name[:1].isdigit() or name[:1] in "-−" for name in table.names[1:]):
+    if 2 * sum(name.lstrip("-−")[:1].isdigit() for name in table.names[1:]) >= len(table.names):
         return [_by_headings(table, path, settings)]
     conditions = _conditions(table, settings)
     if not (found := [entries for axis in AXES if (entries := _by_rows(table, conditions, axis))]):

@@ -45,10 +45,12 @@ def spectrum(values: Array, step_s: float, stretch_s: float) -> tuple[Array, Arr
 def statistics(values: Array, step_s: float) -> Statistics:
     rms, crossing_s, peak_s = float(values.std()), _crossing_period_s(values, step_s), np.nan
     if rms < 1e-9:
-        return Statistics(0, 0, *[round(float(values[0]), 9) + 0.0] * 2, 0, np.nan, np.nan)
+        level = round(float(values[0]), 9) + 0.0  # and never -0
+        return Statistics(0, 0, level, level, 0, np.nan, np.nan)
     if np.isfinite(crossing_s):
         omega, density = spectrum(values, step_s, STRETCH_PERIODS * crossing_s)
-        weights = (density / density.max()) ** 20  # the middle of the peak is steadier than its highest bin
+        # The middle of the highest peak is steadier than its highest bin.
+        weights = (density / density.max()) ** 20 * (np.abs(omega / omega[1 + density[1:].argmax()] - 1) < 0.3)
         peak_s = float(2 * np.pi * weights.sum() / (weights @ omega))
     rate_rms = float(np.std(np.diff(values) / step_s))
     return Statistics(rms, 4 * rms, float(values.min()), float(values.max()), rate_rms, crossing_s, peak_s)

@@ -1,8 +1,10 @@
 """Small text tables against frequency: measured spectra and RAOs."""
 
+import csv
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +16,7 @@ from experiments.motion.base import Complex
 from platform_driver.numerics import Array
 
 MOST_BYTES = 50_000_000
+_PYTHON_SPELLING = str.maketrans(",−i", ".-j")
 _FREQUENCY_NAMES = {"omega", "w", "ω", "f", "freq", "frequency", "period", "t"}
 
 
@@ -32,16 +35,22 @@ def reading(path: Path) -> Iterator[None]:
 
 def numbers(cells: Sequence[str], name: str) -> Complex:
     """Real or complex, with a decimal point or comma."""
-    values = np.empty(len(cells), complex)
+    values = np.full(len(cells), np.nan, complex)
     for index, cell in enumerate(cells):
-        try:
-            values[index] = complex(re.sub(r"\s*([-+])\s*", r"\1", cell).translate(str.maketrans(",−i", ".-j")))
-        except ValueError:
-            values[index] = np.nan
+        text = re.sub(r"\s*([-+])\s*", r"\1", unicodedata.normalize("NFKC", cell).translate(_PYTHON_SPELLING))
+        # Round a real number, brackets may be an accountant's minus sign.
+        with suppress(ValueError):
+            values[index] = complex(text) if "j" in text else float(text)
     if not np.isfinite(values).all():
-        bad = cells[np.isfinite(values).argmin()][:40]
+        bad = cells[int(np.isfinite(values).argmin())][:40]
         raise ValueError(f"{name} holds {repr(bad) if bad else 'an empty cell'}; write a plain number such as 1.25")
     return values
+
+
+def _is_frequency(name: str) -> bool:
+    """`Wave period` is; `S(f)` and `Encounter frequency` are not."""
+    parts = words(name)
+    return bool(_FREQUENCY_NAMES & set(parts[:2])) and "encounter" not in parts and parts[0] not in ("s", "e")
 
 
 @dataclass(frozen=True)
@@ -65,7 +74,7 @@ class TextTable:
     def frequency_column(self) -> int:
         """The first, as tables often give both the frequency and the period."""
         for index, name in enumerate(self.names):
-            if _FREQUENCY_NAMES & set(words(name)[:2]) and "encounter" not in words(name) and words(name)[0] != "s":
+            if _is_frequency(name):
                 return index
         raise ValueError("no column is named as the wave frequency; name one omega_radps, frequency_hz or period_s")
 
@@ -91,9 +100,18 @@ def read_text_table(path: Path) -> TextTable:
     text = path.read_text(encoding="utf-8-sig", errors="replace")
     if "\0" in text:
         raise ValueError("this is not UTF-8 text; save it as CSV UTF-8")
-    layout = find_layout(text.splitlines())
-    # A header of headings looks like a row of data.
-    header, rows = (layout.names, layout.rows) if layout.names else (layout.rows[0], layout.rows[1:])
+    lines = text.splitlines()
+    layout = find_layout(lines)
+    header, units, rows = layout.names, layout.units, layout.rows
+    # The layout knows no frequencies, so it may take a row of units, or a flawed first row, for the names.
+    above = [[cell.strip() for cell in row] for row in csv.reader(lines[: layout.start], delimiter=layout.separator)]
+    named = [index for index, row in enumerate(above) if len(row) == len(rows[0]) and any(map(_is_frequency, row))]
+    if named and not any(map(_is_frequency, header)):
+        header, *between = filter(any, above[named[-1] :])
+        units = between.pop(0) if between and not any(re.match(r"-?[.,]?\d+([.,]|$)", c) for c in between[0]) else []
+        rows = between + rows
+    elif not header:  # one of headings looks like a row of data
+        header, *rows = rows
     width = max((index + 1 for index, name in enumerate(header) if name), default=0)
     if uneven := next((row for row in rows if len(row) < width or any(row[width:])), None):
         raise ValueError(
@@ -101,6 +119,6 @@ def read_text_table(path: Path) -> TextTable:
         )
     if len(rows) < 3:
         raise ValueError("it needs a header and at least three rows of numbers")
-    units = [*layout.units, *[""] * width]
+    units = [*units, *[""] * width]
     names = [f"{name} {unit}".strip() for name, unit in zip(header[:width], units, strict=False)]
     return TextTable(names, [[row[index] for row in rows] for index in range(width)])

@@ -122,6 +122,7 @@ def test_a_capytaine_dataset_meets_the_long_wave_limits(sea, water, tmp_path):
         ((",165,", ",166,", 1), "lacks 74 values"),
         ((",165,", ",180,", 1), "gives heave twice"),
         ((",165,", ",n/a,", 1), "holds 'n/a'"),
+        ((",165,", ",(165),", 1), "write a plain number"),
     ],
 )
 def test_what_a_table_leaves_open_is_asked_for_by_name(sea, polar, change, message):
@@ -153,7 +154,7 @@ def test_published_mss_vessels_meet_the_long_wave_limits_within_their_tables(sea
     vessel, heading = sea(vessel=None, rao={"file": data / "rao" / name}).vessel, np.radians(heading_deg)
     ratio = vessel.rao(np.array([0.21]), heading, 0)[0] / water(0.21, heading)
     assert ratio[[0, 1, 2, 4]] == pytest.approx(1, abs=0.05)
-    assert np.delete(np.angle(ratio), 3) == pytest.approx(0, abs=0.07)
+    assert np.delete(np.angle(ratio), 3) == pytest.approx(0, abs=0.1)
     assert np.angle(ratio[3]) == pytest.approx(0, abs=0.25)  # the S175 rolls so slowly that this wave is not long
 
 

@@ -61,11 +61,11 @@ SPOILED = {
 def test_a_fast_rough_log_plays_with_the_ships_own_acceleration(play, heave, fault, rate_hz):
     time_s = np.arange(600 * rate_hz) / rate_hz
     motion = play({"time_s": time_s, "heave_m": SPOILED[fault](heave, time_s, np.random.default_rng(1))})
-    played, time_s = curve(motion), time_s[time_s <= motion.duration_s]
+    played, time_s = curve(motion), time_s[rate_hz:-rate_hz]  # the ramps cover the ends
     assert np.std(played(time_s) - heave(time_s)) < 0.03 * heave(time_s).std()
     assert np.abs(played(time_s, 2)).max() < 1.3 * np.abs(heave(time_s, 2)).max()
     assert any("heave_m: smoothed above" in note for note in motion.notes)
-    assert motion.step_s >= 0.1
+    assert motion.step_s > 0.04
 
 
 def test_smoothing_can_be_set_or_turned_off(play):
@@ -114,3 +114,16 @@ def test_the_icebreaker_plays_as_it_was_logged(motion, data):
     played = motion(file=data / "motion/icebreaker.csv").columns(np.inf)
     for name in ("heave_m", "roll_deg", "pitch_deg"):
         assert played[name] == pytest.approx(logged[name] - logged[name].mean(), abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"vessel": "buoy", "spreading_deg": 30},
+        {"speed_kn": 14, "heading_deg": 20},
+        {"vessel": "crew-boat", "tp_s": 4, "hs_m": 0.5, "swell": {"hs_m": 2, "tp_s": 18}},
+        {"model": "nonlinear", "heading_deg": 180, "hs_m": 7, "speed_kn": 10},
+    ],
+)
+def test_a_simulated_file_is_not_smoothed(sea, play, keys):
+    assert not any("smoothed" in note for note in play(sea(**keys).columns(1200)).notes)

@@ -191,6 +191,7 @@ def test_a_measured_spectrum_gives_one_sea_in_any_of_its_units(sea, tmp_path):
         ("frequency_hz,density", [0, -999, 1], "fill values"),
         ("frequency_hz,density", [0, 99999, 1], "no sea's"),
         ("frequency_hz,density", [0, "", 1], "an empty cell"),
+        ("frequency_hz,density\nn/a,0", [0, 2, 1], "holds 'n/a'"),
     ],
 )
 def test_a_doubtful_spectrum_is_refused_by_name(sea, tmp_path, header, density, message):
