@@ -1,6 +1,7 @@
 """A run's report.html."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -110,6 +111,26 @@ def _timing(counts: Array, rate_hz: float) -> Figure:
     return figure
 
 
+def _leaderboard(board: list[dict[str, Any]]) -> Section:
+    def shown(value: float | None, factor: float = 1.0) -> str:
+        return "" if value is None else f"{factor * value:.2f}"
+
+    rows = [
+        (
+            row["predictor"] + " (in control)" * row["in_control"],
+            f"{row['horizon_s']:.3g}",
+            shown(row["rmse_m"], 1000),
+            shown(row["error_pct"]),
+            shown(row["coverage_pct"]),
+        )
+        for row in sorted(
+            board, key=lambda row: (round(row["horizon_s"], 1), row["rmse_m"] is None, row["rmse_m"] or 0)
+        )
+    ]
+    header = ("Predictor", "Horizon (s)", "RMS error (mm)", "Of the heave (%)", "In the 90 % band (%)")
+    return Section("Predictors", "Against the laser, so the estimator's error is in every row.", header, rows)
+
+
 def _between(columns: Columns, start_s: float, end_s: float) -> Columns:
     inside = (columns["time_s"] >= start_s) & (columns["time_s"] <= end_s) & np.isfinite(columns["residual_m"])
     return {name: values[inside] for name, values in columns.items()}
@@ -145,6 +166,8 @@ def write_report(result: Result) -> Path:
             ),
             Section("Spectra", figure=_spectra(scored, record), figure_name="spectra"),
         ]
+    if len(board := summary.get("predictors", [])) > 1:
+        sections.append(_leaderboard(board))
     if record.header.live and summary["ticks"]:
         sections.append(
             Section("Loop timing", figure=_timing(overview.timing, summary["rate_hz"]), figure_name="timing")

@@ -17,6 +17,7 @@ DEMO = {
     "duration_s": 60,
     "settle_s": 25,
     "motion": {"sea": "jonswap", "hs_m": 2.5, "tp_s": 9.0, "vessel": "supply", "heading_deg": 135, "scale": 16},
+    "control": {"shadows": ["default", "ar", "velocity"]},
 }
 
 
@@ -42,6 +43,8 @@ def _from_here(value: Any) -> Any:
     """A path on the command line is relative to where the user stands, not to the trial file."""
     if isinstance(value, dict):
         return {key: _from_here(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_from_here(inner) for inner in value]
     if isinstance(value, str) and "://" not in value and len(value) < 250:
         name = value.rpartition(":")[0] if ".py:" in value else value
         if Path(name).suffix and Path(name).is_file():

@@ -106,7 +106,7 @@ def _reach(table: Table, pose: Array) -> Array:
     """The share of the envelope and of the stroke that a pose at rest takes."""
     limits = _limits(table, 0.0)
     stroke = np.abs(table.geometry.legs(pose) - limits[_MID_STROKE]).max()
-    return np.divide(np.abs([*pose, stroke]), limits[:SPEED], dtype=np.float64)
+    return np.asarray(np.abs([*pose, stroke]) / limits[:SPEED])
 
 
 def pose_fits(table: Table, pose: Array) -> bool:

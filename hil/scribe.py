@@ -9,25 +9,30 @@ from typing import Any
 
 import numpy as np
 
+from hil.contest import Contest
+from hil.events import Event
 from hil.measure import Columns, Measure
 from hil.progress import Progress
 from hil.record.blocks import Block, streams_of
 from hil.record.header import SUMMARY_NAME, Header
 from hil.record.writer import RecordWriter
 from hil.score import Score
-from hil.setup import label
+from hil.shadows import Shadows
 from hil.states import State
-from hil.telemetry.payloads import TELEMETRY, encode, level, schema
+from hil.telemetry.payloads import TELEMETRY, encode, schema
 from platform_driver.bench import Mqtt
 from platform_driver.numerics import Array
 
 
 class Scribe:
-    def __init__(self, folder: Path, header: Header, spline: Array, mqtt: Mqtt, show_progress: bool) -> None:
+    def __init__(
+        self, folder: Path, header: Header, spline: Array, mqtt: Mqtt, shadows: Shadows, show_progress: bool
+    ) -> None:
         self.score = Score(header)
         self.failure = ""  # why the record can no longer be written
         self._folder, self._header, self._streams = folder, header, streams_of(header.setup.bench)
         self._writer, self._measure = RecordWriter(folder, header, spline), Measure(header.setup)
+        self._contest = Contest(header, shadows)
         self._progress = Progress(header.duration_s) if show_progress else None
         self._sent: Counter[str] = Counter()
         self._telemetry_hz, self._slot, self._missed = mqtt.telemetry_hz, -np.inf, 0
@@ -42,11 +47,13 @@ class Scribe:
         block = Block.unpack(payload, self._streams)
         self._write(self._writer.add, block)
         columns = self._measure.push(block)
+        self._contest.feed(block, self._measure.origin_s)
+        block.events.extend(Event(block.rows["ticks"].item(-1, 0), "shadow", text) for text in self._contest.troubles())
         self.score.note(block.events, self._measure.origin_s)
         for clock_s, kind, text, _ in block.events:
             if kind != "datum":
                 self._emit("event", clock_s - self._measure.origin_s, {"kind": kind, "text": text})
-            if kind in ("fault", "fallback"):
+            if kind in ("fault", "fallback", "shadow"):
                 self._tell(f"{kind}: {text}")
         if columns:
             self._digest(columns)
@@ -55,7 +62,7 @@ class Scribe:
         """Close the record, then write and publish the summary."""
         if columns := self._measure.finish():
             self._digest(columns)
-        summary = self.score.summary()
+        summary = self.score.summary() | self._contest.summary()
         self._emit("result", time.time() - self._header.unix_offset_s - self._measure.origin_s, summary)
         self._write(self._writer.close)
         self._write((self._folder / SUMMARY_NAME).write_text, json.dumps(summary, indent=2) + "\n")
@@ -93,7 +100,7 @@ class Scribe:
 
     def _digest(self, columns: Columns) -> None:
         self.score.add(columns)
-        time_s, figure, control = columns["time_s"], self.score.compensation_pct, self._header.setup.control
+        time_s, figure = columns["time_s"], self.score.compensation_pct
         slots = np.floor((time_s + self._measure.origin_s) * self._telemetry_hz + 1e-6)
         due = np.flatnonzero(np.diff(slots, prepend=self._slot) > 0)
         missed = self._missed + np.cumsum(columns["missed_ticks"])
@@ -104,10 +111,8 @@ class Scribe:
             fields = dict(zip(names, row, strict=True))
             fields |= {"state": State(fields["state_code"]).name.lower(), "missed_ticks": missed.item(index)}
             self._emit("telemetry", time_s.item(index), fields | {"compensation_pct": figure})
-            if control and fields["gain"] and not fields["fallback"] and self._header.live:
-                value, spread = columns["predicted_heave_m"].item(index), columns["predicted_spread_m"].item(index)
-                matured = {"forecast_m": value, "spread_m": spread or None, "actual_m": fields["laser_heave_m"]}
-                self._emit(f"forecast/{level(label(control.predictor))}", time_s.item(index), matured)
+        for topic, at_s, fields in self._contest.judge(columns):
+            self._emit(topic, at_s, fields)
         state = State(columns["state_code"][-1])
         if self._publisher:
             self._publisher.set_status(

@@ -4,6 +4,7 @@ If the controller is killed, it still closes the record and says so.
 """
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,11 +13,14 @@ import numpy as np
 from hil.deck import Beam
 from hil.record.header import RECORD_NAME, Header
 from hil.score import Overview
-from platform_driver.bench import Bench, Mqtt
-from platform_driver.child import Child, Parent
+from hil.scribe import Scribe
+from hil.setup import Setup
+from hil.shadows import Shadows
+from platform_driver.bench import Mqtt
+from platform_driver.child import Child, Message, Parent
 from platform_driver.numerics import Array
 
-_OPEN, _PROGRAM, _BLOCK, _END, _READY, _FAILED, _RESULT = range(7)
+_SETUP, _OPEN, _PROGRAM, _BLOCK, _END, _READY, _FAILED, _RESULT = range(8)
 _CLOSING_S = 7.0
 
 
@@ -31,9 +35,15 @@ class Result(NamedTuple):
 
 
 class ScribeProcess(Child):
-    def __init__(self) -> None:
+    def __init__(self, setup: Setup) -> None:
         super().__init__(__name__)
         self._behind = False
+        self.send(_SETUP, setup.model_dump_json().encode())
+
+    def wait_until_ready(self) -> None:
+        kind, payload = self.receive()
+        if kind != _READY:
+            raise ValueError(payload.decode())
 
     def open(self, folder: Path, header: Header, spline: Array, mqtt: Mqtt, show_progress: bool) -> None:
         self._folder = folder
@@ -41,9 +51,7 @@ class ScribeProcess(Child):
         login = mqtt.model_dump(mode="json") | {"password": mqtt.password and mqtt.password.get_secret_value()}
         self.send(_OPEN, json.dumps([str(folder), header.model_dump(mode="json"), login, show_progress]).encode())
         self.send(_PROGRAM, spline.tobytes())
-        kind, payload = self.receive()
-        if kind != _READY:
-            raise OSError(payload.decode())
+        self.wait_until_ready()
 
     def take(self, payload: bytes) -> None:
         self._behind = not self.send(_BLOCK, payload) or self._behind
@@ -59,23 +67,13 @@ class ScribeProcess(Child):
         return Result(self._folder / RECORD_NAME, json.loads(message[1]), Overview.unpack(self.receive(_CLOSING_S)[1]))
 
 
-def _serve() -> None:
-    import hil.telemetry.client  # noqa: F401  (loaded while the controller is still starting)
-    from hil.scribe import Scribe
-
-    parent, bench = Parent(niceness=5), Bench()
-    Beam(bench, bench.control_point_m).rises(bench.table.geometry.poses(np.ones((1, 6))))
-    messages = iter(parent)
+def _take_down(parent: Parent, messages: Iterator[Message], shadows: Shadows) -> None:
     opening, program = next(messages, None), next(messages, None)
     if not (opening and program):
         return
     folder, header, login, show_progress = json.loads(opening[1])
-    spline = np.frombuffer(program[1]).reshape(-1, 7)
-    try:
-        scribe = Scribe(Path(folder), Header.model_validate(header), spline, Mqtt.model_validate(login), show_progress)
-    except OSError as error:
-        parent.send(_FAILED, str(error).encode())
-        return
+    spline, mqtt = np.frombuffer(program[1]).reshape(-1, 7), Mqtt.model_validate(login)
+    scribe = Scribe(Path(folder), Header.model_validate(header), spline, mqtt, shadows, show_progress)
     parent.send(_READY)
     for kind, payload in messages:
         if kind == _END:
@@ -86,6 +84,22 @@ def _serve() -> None:
             parent.send(_FAILED)
     parent.send(_RESULT, json.dumps(scribe.finish()).encode())
     parent.send(_RESULT, scribe.score.overview().pack())
+
+
+def _serve() -> None:
+    import hil.telemetry.client  # noqa: F401  (loaded while the controller is still starting)
+
+    parent = Parent(niceness=5)
+    messages = iter(parent)
+    setup = Setup.model_validate_json(next(messages)[1])
+    try:
+        with Shadows(setup) as shadows:
+            bench = setup.bench
+            Beam(bench, bench.control_point_m).rises(bench.table.geometry.poses(np.ones((1, 6))))  # compiles
+            parent.send(_READY)
+            _take_down(parent, messages, shadows)
+    except (OSError, ValueError) as error:
+        parent.send(_FAILED, str(error).encode())
 
 
 if __name__ == "__main__":

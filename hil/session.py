@@ -18,6 +18,7 @@ from hil.rehearsal import rehearse
 from hil.scribe import Scribe
 from hil.scribe_process import Result, ScribeProcess
 from hil.setup import Setup
+from hil.shadows import Shadows
 from hil.step import Order, Step
 from hil.telemetry.broker import Broker
 from hil.worker import Workers
@@ -67,11 +68,11 @@ def run_virtual(job: Job, rig: Rig, ticks: Iterable[tuple[float, Order]] | None 
     """Play a job on a rig whose time starts at 0 and passes only when it is read; by default in even ticks."""
     setup = job.setup
     ticks = ticks or ((tick / setup.rate_hz, Order.NONE) for tick in itertools.count())
-    with Workers(setup, live=False) as workers:
+    with Workers(setup, live=False) as workers, Shadows(setup) as shadows:
         step = Step(setup, job.program)
         workers.serve(step.chain)
         header = _open_folder(job, setup, rig.parts, live=False)
-        scribe = Scribe(job.folder, header, job.program.spline, setup.bench.mqtt, job.show_progress)
+        scribe = Scribe(job.folder, header, job.program.spline, setup.bench.mqtt, shadows, job.show_progress)
         try:
             Loop(setup, step, rig, workers, scribe).run_virtual(ticks)
         finally:
@@ -89,11 +90,12 @@ def run_live(
     setup, mqtt = job.setup, job.setup.bench.mqtt
     with ExitStack() as stack:
         broker = None if mqtt.url else stack.enter_context(Broker())
-        scribe = stack.enter_context(ScribeProcess())
+        scribe = stack.enter_context(ScribeProcess(setup))
         workers = stack.enter_context(Workers(setup, live=True))
         step = Step(setup, job.program)
         rehearse(setup, job.program)
         workers.serve(step.chain)
+        scribe.wait_until_ready()
         if locate:
             setup = setup.model_copy(update={"bench": locate()})
         if broker:

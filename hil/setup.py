@@ -32,6 +32,20 @@ class Control(Settings):
     estimator_settings: dict[str, Any] = Field(default_factory=dict)
     predictor: PredictorSpec = "default"
     predictor_settings: dict[str, Any] = Field(default_factory=dict)
+    shadows: tuple[PredictorSpec, ...] = Field((), max_length=64)
+    shadow_horizons_s: tuple[Annotated[float, Field(gt=0, le=60)], ...] = Field((1.0,), max_length=12)
+
+    @field_validator("shadows", mode="before")
+    @classmethod
+    def _listed(cls, specs: Any) -> Any:
+        return [spec for spec in specs.strip("[]").split(",") if spec.strip()] if isinstance(specs, str) else specs
+
+    @field_validator("shadows")
+    @classmethod
+    def _told_apart(cls, specs: tuple[str, ...]) -> tuple[str, ...]:
+        if len({label(spec).lower() for spec in specs}) < len(specs):
+            raise ValueError("two shadows have the same name; list each once, or rename a class or a model")
+        return specs
 
     @field_validator("estimator")
     @classmethod

@@ -18,8 +18,11 @@ def report(run: Run) -> None:
 
     record = Record(run)
     score = record.score()
-    result = Result(record.path, score.summary(), score.overview())
-    if not (summary := result.folder / SUMMARY_NAME).exists():
+    summary = record.path.parent / SUMMARY_NAME
+    # Only the run itself saw the shadows' forecasts at full rate.
+    kept = json.loads(summary.read_text() or "{}") if summary.exists() else {}
+    result = Result(record.path, kept | score.summary(), score.overview())
+    if not kept:
         summary.write_text(json.dumps(result.summary, indent=2) + "\n")
     write_report(result)
     show_result(result)

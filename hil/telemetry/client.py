@@ -45,7 +45,7 @@ class Publisher:
         self._fleeting: deque[tuple[str, bytes]] = deque(maxlen=_MOST_WAITING)
         self._assured: deque[tuple[str, bytes]] = deque(maxlen=_MOST_WAITING)
         self._status: dict[str, Any] = {"run_id": run_id, "bench": bench_name, "online": 1}
-        self._status_due_s, self._closing = 0.0, False
+        self._status_due_s, self._closing, self._given_up = 0.0, False, False
         self._thread = threading.Thread(target=lambda: run_async(self._stay_connected()), daemon=True)
         self._thread.start()
 
@@ -65,6 +65,7 @@ class Publisher:
         """Whether all that was assured went out."""
         self._closing = True
         self._thread.join(patience_s)
+        self._given_up = True
         return not self._assured
 
     def _status_payload(self, **changes: Any) -> bytes:
@@ -72,7 +73,7 @@ class Publisher:
 
     async def _stay_connected(self) -> None:
         told = False
-        while True:
+        while not self._given_up:
             will = aiomqtt.Will(self._prefix + "status", self._status_payload(online=0, state="lost"), 1, retain=True)
             try:
                 async with connect(self._mqtt, will=will) as client:

@@ -24,13 +24,13 @@ def _flat(fields: Mapping[str, Any]) -> dict[str, Any]:
     for key, value in fields.items():
         if isinstance(value, dict):
             flat |= {f"{key}_{name}": inner for name, inner in value.items()}
-        else:
+        elif not isinstance(value, list):
             flat[key] = int(value) if isinstance(value, bool) else value
     return flat
 
 
 def encode(fields: Mapping[str, Any]) -> bytes:
-    """Flags become 0 or 1, a nested table becomes prefixed keys, and what is missing is left out."""
+    """Flags become 0 or 1, a nested table becomes prefixed keys, and lists and what is missing are left out."""
     given = {key: value for key, value in _flat(fields).items() if value is not None and value == value}
     return to_json(given, inf_nan_mode="null")
 
