@@ -1,7 +1,9 @@
 """TOML files as validated, frozen settings, with errors that name the file, the field and the remedy."""
 
 import difflib
+import re
 import tomllib
+import unicodedata
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -52,13 +54,21 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise ValueError(f"{path}: there is no such file; check the path")
     if path.stat().st_size > MOST_BYTES:
         raise ValueError(f"{path}: a settings file may hold {MOST_BYTES:,} bytes at most; is this a data file?")
+    if not path.stat().st_size:
+        raise ValueError(f"{path}: the file is empty; save it again")
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return tomllib.loads(text := path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError:
         raise ValueError(f"{path}: this is not UTF-8 text; save it as UTF-8") from None
     except RecursionError:
         raise ValueError(f"{path}: its values are nested too deeply; flatten them") from None
     except tomllib.TOMLDecodeError as error:
+        if place := re.search(r"at line (\d+), column (\d+)", str(error)):
+            # Text pasted from a page or a word processor holds characters that look like the right ones.
+            character = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
+            if not character.isascii():
+                name = unicodedata.name(character, "control character").lower()
+                raise ValueError(f"{path}: there is a {name} {place[0]}; type the plain character instead") from None
         raise ValueError(
             f"{path}: {error}. Write key = value, numbers with a decimal point, text in straight quotes, "
             "and paths with forward slashes"

@@ -5,6 +5,7 @@ import warnings
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import date
 from itertools import islice
 from math import prod
 from pathlib import Path
@@ -23,6 +24,7 @@ from platform_driver.settings import nearest
 
 MOST_WORKBOOK_BYTES = 200_000_000
 MOST_STRUCT_DEPTH = 8
+_RUN_COLUMNS = ("laser_heave_m", "estimated_heave_m", "compensator_command_m", "compensator_m", "residual_m")
 
 
 def _chosen(wanted: str, names: list[str]) -> str:
@@ -36,7 +38,7 @@ def _likeliest_sheet(book: Any) -> str:
     """The only one that is filled, or the only one that names known quantities."""
     known = {}
     for name in book.sheet_names:
-        if (sheet := book.get_sheet_by_name(name)).height:
+        if (sheet := book.get_sheet_by_name(name, load_merged_cells=False)).height:
             rows = islice(sheet.iter_rows(), HEAD_LINES)
             known[name] = any(sum(bool(recognise(c)) for c in row if isinstance(c, str)) > 1 for row in rows)
     if not known:
@@ -44,6 +46,11 @@ def _likeliest_sheet(book: Any) -> str:
     if len(names := [name for name in known if known[name]] or list(known)) > 1:
         raise OpenQuestion(f"it has the sheets {', '.join(names)}; set sheet to one")
     return str(names[0])
+
+
+def _as_text(cell: object) -> str:
+    """A stamp at midnight comes as a bare date."""
+    return f"{cell} 00:00:00" if type(cell) is date else " ".join(str(cell).split())
 
 
 def read_workbook(path: Path, options: ReadOptions) -> Table:
@@ -56,10 +63,8 @@ def read_workbook(path: Path, options: ReadOptions) -> Table:
         try:
             with CalamineWorkbook.from_object(path) as book:
                 name = _chosen(options.sheet, book.sheet_names) if options.sheet else _likeliest_sheet(book)
-                rows = book.get_sheet_by_name(name).iter_rows()
-                csv.writer(text, delimiter="\t", lineterminator="\n").writerows(
-                    [" ".join(cell.split()) if isinstance(cell, str) else cell for cell in row] for row in rows
-                )
+                rows = book.get_sheet_by_name(name, load_merged_cells=False).iter_rows()
+                csv.writer(text, delimiter="\t", lineterminator="\n").writerows(map(_as_text, row) for row in rows)
         except CalamineError as error:
             raise ValueError(f"it cannot be read as a workbook ({error}); save it again as .xlsx") from None
         text.seek(0)
@@ -136,13 +141,21 @@ def read_matlab(path: Path, options: ReadOptions) -> Table:
 
 
 def read_run(path: Path) -> Table:
-    """The columns of `export`. The motion is the measured one: heave by the laser, the rest by the table's legs."""
-    from hil.record.reader import Record
+    """The motion that was played, without homing and parking, and the main columns of `export`."""
+    from hil import Record
     from platform_driver.geometry import POSE_COLUMNS
+    from platform_driver.rig import SAMPLE_COLUMNS
 
-    named = Record(path).columns()
-    if not named:
-        raise ValueError("the run ended before its first tick; name another")
-    motion = {name: named["laser_heave_m" if name == "heave_m" else f"table_{name}"].copy() for name in POSE_COLUMNS}
-    notes = ["a run, at the table's scale: heave_m is the laser's, and the other motions are the table's feedback"]
-    return Table([Column(name, values) for name, values in (named | motion).items()], notes)
+    record = Record(path)
+    sources = {name: "laser_heave_m" if name == "heave_m" else f"table_{name}" for name in POSE_COLUMNS}
+    sources |= {name: name for name in ("time_s", *SAMPLE_COLUMNS["imu"], *_RUN_COLUMNS)}
+    parts: dict[str, list[Array]] = {}
+    for block in record.column_blocks():
+        playing = (block["time_s"] >= 0) & (block["time_s"] <= record.header.duration_s)
+        for name, source in sources.items():
+            if source in block and playing.any():
+                parts.setdefault(name, []).append(block[source][playing])
+    if not parts:
+        raise ValueError("the run ended before its motion began; name another")
+    notes = ["a run's motion at the table's scale: heave_m is the laser's, the other axes are the table's feedback"]
+    return Table([Column(name, np.concatenate(parts.pop(name))) for name in list(parts)], notes)

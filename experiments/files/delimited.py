@@ -15,6 +15,7 @@ from experiments.files.samples import Array, Column, Table, check_size
 
 BLOCK_CHARACTERS = 8_000_000
 MOST_LINE_CHARACTERS = 100_000
+_WITH_POINT = re.compile(rb'(?m)(?:^|[,;\t| "])([-+]?\d+\.\d+)(?:$|[,;\t| "eE])')
 _GROUPED = r"^[-+]?[1-9]\d{0,2}(?:%s\d{3})+(?:%s\d*)?$"
 
 
@@ -56,9 +57,20 @@ class _Cells:
                 if mark == "," and not marked.str.contains(_GROUPED % (",", r"\.")).all():
                     self.comma_is_decimal = True
 
-    def watch_plain(self, block: bytes) -> None:
-        if "." not in self.examples and (found := re.search(rb"(?m)(?:^|[,;\t|])(-?\d+\.\d+)(?:$|[,;\t|])", block)):
-            self.examples["."] = found[1].decode()
+    def parse_plain(self, block: bytes, types: Sequence[type[pl.DataType]]) -> pl.DataFrame | None:
+        """None if some cell needs a closer look."""
+        point = None if "." in self.examples or b"." not in block else _WITH_POINT.search(block)
+        if "," in self.examples and self.comma_is_decimal and self.separator != "," and b", " not in block:
+            block = block.replace(b",", b".")
+        if self.decimal == "comma" and (point or "." in self.examples):
+            return None
+        try:
+            frame = _parse(block, self.separator, types)
+        except pl.exceptions.ComputeError:
+            return None
+        if point:
+            self.examples["."] = point[1].decode()
+        return frame
 
     def check(self) -> None:
         if self.decimal or "," not in self.examples:
@@ -71,13 +83,13 @@ class _Cells:
 
 
 def _blocks(file: TextIO, top: list[str], layout: Layout, notes: list[str]) -> Iterator[bytes]:
-    text = "".join(top[layout.start :]) + file.read(BLOCK_CHARACTERS)
+    text = "".join(top[layout.start :])
     while text:
         text += file.readline(MOST_LINE_CHARACTERS)
         if layout.separator == " ":
             text = "\n".join(" ".join(line.split()) for line in text.split("\n"))
         last = text[text.rfind("\n") + 1 :]
-        if last.strip() and last.count(layout.separator) + 1 < min(map(len, layout.rows[:5])):
+        if last.strip() and last.count(layout.separator) + 1 < len(layout.rows[0]):
             notes.append("the last row is cut short and was left out")
             text = text.removesuffix(last)
         yield text.encode()
@@ -132,14 +144,8 @@ def read_delimited(file: TextIO, top: list[str], options: ReadOptions, separator
     notes: list[str] = []
     cells = _Cells(layout.separator, options.decimal)
     for block in _blocks(file, top, layout, notes):
-        try:
-            frame = None if options.decimal == "comma" else _parse(block, layout.separator, types)
-        except pl.exceptions.ComputeError:
-            frame = None
-        if frame is None:
+        if (frame := cells.parse_plain(block, types)) is None:
             frame = _parse_as_text(block, layout, row)
-        else:
-            cells.watch_plain(block)
         if len(beyond := (frame[:, width].str.strip_chars() != "").arg_true()):
             raise _too_many_fields(row + beyond[0], layout)
         height = frame.height

@@ -43,7 +43,7 @@ def _identify(table: Table, options: ReadOptions) -> Found:
     found = {key: (column, label_as(QUANTITIES[key], column.name)) for key, column in chosen.items()}
     rivals = defaultdict(list)
     for column in table.columns:
-        label = None if any(column is other for other in chosen.values()) else recognise(column.name)
+        label = None if column in chosen.values() else recognise(column.name)
         if label and label.quantity.name not in chosen:
             kind, unit = label.quantity.kind, label.unit or unit_in(words(column.unit), label.quantity)
             # `Heave` over a unit of m/s is something else.
@@ -119,9 +119,10 @@ def _times(table: Table, found: Found, options: ReadOptions) -> Array:
 
 def _others(table: Table, found: Found, columns: dict[str, Array]) -> None:
     """Numeric columns that are no known quantity keep their values, under names that cannot pass for one."""
+    used = [column for column, _ in found.values()]
     reserved = {quantity.clean_name for quantity in QUANTITIES.values() if quantity.essential}
     for column in table.columns:
-        if any(column is used for used, _ in found.values()) or not tidy(column.name):
+        if column in used or not tidy(column.name):
             continue
         if not isinstance(column.values, np.ndarray) or (column.flaw and np.isnan(column.values).all()):
             table.notes += [f"{column.name} is text and was left out"] * (len(column.values) == 0 or bool(column.flaw))

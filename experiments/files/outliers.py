@@ -77,7 +77,10 @@ def _agreed(forward: Mask, backward: Mask, signal: Array, least: float) -> Mask:
     near = np.convolve(forward | backward, np.ones(ORDER + 1), "same") > 0
     patch = np.cumsum(np.diff(near, prepend=False) & near)
     kinks = np.zeros(len(signal), bool)
-    kinks[known] = np.pad(np.abs(np.diff(signal[known], 2)) > 1.5 * least, 1)
+    steps = np.diff(signal[known])
+    pace = _local_sigma(steps)[1:]
+    lively = np.where(pace > 2 * pace.min(), 2.5 * pace, 0)  # a model let go from rest starts with a kink
+    kinks[known] = np.pad(np.abs(np.diff(steps)) > np.maximum(1.5 * least, lively), 1)
     shared, ahead, behind, kinked = (np.bincount(patch, mask) for mask in (both, forward, backward, kinks & near))
     use_forward = (behind == 0) | ((ahead > 0) & (ahead <= behind))
     one_sided = np.where(use_forward[patch], forward, backward)

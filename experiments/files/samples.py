@@ -58,7 +58,7 @@ class Samples:
         return [self.columns[name] for name in names]
 
 
-@dataclass
+@dataclass(eq=False)
 class Column:
     name: str
     values: "Array | pl.Series"  # a Series holds dates or times of day, as text or as such

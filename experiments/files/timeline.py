@@ -1,5 +1,7 @@
 """Gives every row its time, and leaves out rows that are repeats."""
 
+import re
+
 import numpy as np
 import polars as pl
 
@@ -10,6 +12,7 @@ from experiments.files.stamps import stamp_seconds
 
 EPOCH_RANGE_S = (6e8, 4e9)  # 1989 to 2096
 MOST_SHARED_STAMPS = 0.1
+_MIDNIGHT = r"[ T]0?0:00(:00)?(\.0+)?$"
 _CALENDAR = ("year", "month", "day", "hour", "minute", "second")
 
 
@@ -27,21 +30,22 @@ def calendar_column(table: Table) -> Column | None:
 
 def stamp_column(table: Table, named: Column | None) -> Column | None:
     """The column of stamps, or the date joined to the time of day if they stand apart."""
-    firsts = {
-        index: str(column.values.drop_nulls()[0]).strip()
-        for index, column in enumerate(table.columns)
+    firsts = [
+        (column, str(column.values.drop_nulls()[0]).strip())
+        for column in table.columns
         if isinstance(column.values, pl.Series) and column.values.null_count() < len(column.values)
-    }
-    timed = [table.columns[index] for index, first in firsts.items() if ":" in first]
-    dates = [table.columns[index] for index, first in firsts.items() if ":" not in first]
-    if not any(column is named for column in timed):
+    ]
+    clocks = [column for column, first in firsts if ":" in first[:3]]
+    dates = [c for c, first in firsts if ":" not in first or (clocks and re.search(_MIDNIGHT, first))]
+    timed = [column for column, _ in firsts if column not in dates]
+    if named not in timed:
         if len(timed) > 1:
             raise OpenQuestion(f"{' and '.join(column.name for column in timed)} hold times; set columns.time to one")
         named = next(iter(timed), None)
-    if named is None or not dates or ":" not in firsts[[c is named for c in table.columns].index(True)][:3]:
+    if named is None or named not in clocks or not dates:
         return named
     date, clock = (pl.Series(column.values).cast(pl.String).str.strip_chars() for column in (dates[0], named))
-    return Column(f"{dates[0].name} and {named.name}", date + " " + clock)
+    return Column(f"{dates[0].name} and {named.name}", date.str.replace(_MIDNIGHT, "") + " " + clock)
 
 
 def column_seconds(column: Column, unit: str, options: ReadOptions, table: Table) -> Array:
