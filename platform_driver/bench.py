@@ -115,8 +115,9 @@ class Bench(Settings):
     @property
     def parts(self) -> dict[str, str]:
         """Whether each device is "hardware", "mock" or "modelled"."""
-        devices = {"table": self.table.drives("table")[0].device, "compensator": self.compensator, **self.sensors}
-        return {name: _part(device) for name, device in devices.items()}
+        legs = {_part(drive.device) for drive in self.table.drives("table")}
+        others = {name: _part(device) for name, device in {"compensator": self.compensator, **self.sensors}.items()}
+        return {"table": "hardware" if "hardware" in legs else legs.pop(), **others}
 
     @property
     def identities(self) -> dict[str, str]:

@@ -122,7 +122,8 @@ def _claim(drive: Drive) -> contextlib.AbstractContextManager[object]:
         ) from None
 
 
-def _check_addresses(bench: Bench) -> None:
+def check_addresses(bench: Bench) -> None:
+    """Refuse a bench whose devices cannot all be reached as it describes them."""
     parts = bench.parts
     if absent := [name for name, part in parts.items() if part == "modelled" and name != "compensator"]:
         raise DeviceError(f"there is no url for {', '.join(absent)}; give each one in the bench file, or use the mock")
@@ -162,6 +163,17 @@ async def _check_timing(bench: Bench, links: Links, drivers: list[DriveDriver], 
             )
 
 
+def _tighten_timeouts(links: Links, drivers: list[DriveDriver], deadline_s: float) -> None:
+    """On an actuator's link, no silent device may keep a stop waiting beyond the deadline."""
+    for link in {driver.unit.link for driver in drivers}:
+        units = [unit for unit in links.units if unit.link is link]
+        for unit in units:
+            unit.urgent = any(unit is driver.unit for driver in drivers)
+            unit.has_one_chance = not unit.urgent
+            # A third to wait, a third of quiet and a third for the stops. Alone on TCP, a stop need not wait at all.
+            unit.timeout_s = deadline_s / 3 if unit.device.is_rtu or len(units) > 1 else deadline_s
+
+
 async def _first_samples(listeners: dict[str, asyncio.Task[None]], inboxes: dict[str, _Inbox]) -> None:
     limit_s = time.perf_counter() + FIRST_SAMPLE_S
     while silent := [name for name, inbox in inboxes.items() if not inbox.rows]:
@@ -180,7 +192,7 @@ async def connect(bench: Bench, rate_hz: float = 200.0, reset: bool = False) -> 
     `reset` allows a drive fault that is present now to be cleared at enabling. However the block is left, every
     actuator that was enabled and can be reached is told to hold.
     """
-    _check_addresses(bench)
+    check_addresses(bench)
     modelled = _Modelled(bench.compensator) if bench.compensator.url is None else None
     tasks: list[asyncio.Task[None]] = []
     drivers: list[DriveDriver] = []
@@ -206,12 +218,9 @@ async def connect(bench: Bench, rate_hz: float = 200.0, reset: bool = False) -> 
             await _first_samples(listeners, inboxes)
             await _check_timing(bench, links, drivers, rate_hz)
             for driver in drivers:
-                driver.unit.urgent = True
                 await driver.poll()
                 start(driver.watch(max(1 / rate_hz, 0.005)))
-            for unit in links.units:
-                if any(unit.link is driver.unit.link for driver in drivers):
-                    unit.timeout_s = bench.safety.deadline_s
+            _tighten_timeouts(links, drivers, bench.safety.deadline_s)
             legs = len(bench.table.legs) or 1
             yield LiveRig(bench, _Driven(drivers[:legs]), modelled or _Driven(drivers[legs:]), inboxes)
         finally:

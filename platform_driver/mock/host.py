@@ -69,6 +69,14 @@ class Host:
         return self.plant.witness()._replace(origin_s=self.origin_s)
 
     async def __aenter__(self) -> Self:
+        try:
+            await self._open()
+        except BaseException:
+            await self.__aexit__()
+            raise
+        return self
+
+    async def _open(self) -> None:
         plant, truth, urls = self.plant, self.plant.truth, self.urls
         # A bench file with no urls at all describes the reference bench, which has a compensator.
         has_axis = truth.compensator.url or truth.parts["table"] == "modelled"
@@ -86,7 +94,6 @@ class Host:
                 wrapped = _SensorRegisters(name, shown, plant, self._bench.sensors[name].delay_s)
                 urls[name] = await self._serve(name, Station(name, sensor, wrapped, plant))
         self._tasks.append(asyncio.create_task(self._keep_time()))
-        return self
 
     async def __aexit__(self, *_: object) -> None:
         for task in self._tasks:
@@ -94,7 +101,7 @@ class Host:
         for line, _url in self._lines.values():
             line.close()
         self._ports.close()
-        await asyncio.wait(self._tasks)
+        await asyncio.gather(*self._tasks, return_exceptions=True)
 
     async def wait(self) -> None:
         """Returns only by raising what went wrong."""

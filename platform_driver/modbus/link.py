@@ -108,13 +108,13 @@ class Link:
         while self._job is None and (queue := self._queues[0] or self._queues[1]):
             job, now_s = queue[0], time.perf_counter()
             free_s = self._heard_s + max(self._silence_s, job.unit.silence_s)
-            if now_s < free_s and not self.lost:
+            if now_s < free_s and not (self.lost or job.unit.dismissed):
                 return self._wake_at(free_s)
             if queue.popleft().future.done():
                 continue
             self._job = job
-            if self.lost:
-                self._fail(LinkLost, "the link was lost")
+            if self.lost or job.unit.dismissed:
+                self._fail(LinkLost, "the link was lost", settled=True)
             else:
                 self._send(job, now_s)
         return None
@@ -157,7 +157,7 @@ class Link:
     def _accept(self, job: _Job, reply: ModbusPdu) -> None:
         request = job.requests[len(job.replies)]
         if isinstance(reply, PDUexception):
-            return self._fail(ReplyError, exception_text(request, reply.exception_code), answered=True)
+            return self._fail(ReplyError, exception_text(request, reply.exception_code), settled=True)
         if reply.function_code != request.function or (not request.reads and reply.address != request.address):
             return self._fail(ReplyError, "it answered another request")
         if reply.count != request.count:
@@ -170,10 +170,10 @@ class Link:
             job.future.set_result(job.replies)
         return None
 
-    def _fail(self, kind: type[DeviceError], cause: str, answered: bool = False) -> None:
+    def _fail(self, kind: type[DeviceError], cause: str, settled: bool = False) -> None:
         job, self._job = self._job, None
         assert job
-        if not (answered or self._numbered):  # its reply may yet come: keep the line quiet and drop what arrives
+        if not (settled or self._numbered):  # its reply may yet come: keep the line quiet and drop what arrives
             self._heard_s, self._silence_s = time.perf_counter(), max(self._silence_s, job.unit.timeout_s)
         if not job.future.done():
             job.future.set_exception(kind(f"{job.unit.name} at {job.unit.device.url}: {cause}"))
@@ -190,7 +190,9 @@ class Link:
         if self._job and time.perf_counter() < self._due_s:
             self._wake_at(self._due_s)
         elif self._job:
-            self._fail(ReplyError, f"it did not answer within {self._job.unit.timeout_s:g} s")
+            unit = self._job.unit
+            unit.urgent, unit.dismissed = False, unit.has_one_chance  # a dead device must not hold up a stop
+            self._fail(ReplyError, f"it did not answer within {unit.timeout_s:.3g} s")
         self._pump()
 
 
@@ -201,6 +203,7 @@ class Unit:
         self.name, self.device, self.link, self.timeout_s = name, device, link, timeout_s
         self.silence_s, self.character_s = device.silence_s, device.character_s * device.is_rtu
         self.urgent = False
+        self.has_one_chance = self.dismissed = False  # whether a timeout ends its requests, and whether one has
         self.sent_s = self.answered_s = math.nan
 
     def exchange(self, requests: Sequence[Request]) -> Replies:

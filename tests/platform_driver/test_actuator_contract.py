@@ -101,3 +101,19 @@ async def test_when_one_drive_drops_out_the_other_five_stop_unasked():
         await operator.until(lambda: operator.states[0] == DriveState.LINK_LOST)
         assert "leg 2" in operator.readings.table.detail
         await operator.until(lambda: not np.delete(mock.plant.servos["table"].states, 1).any())
+
+
+@pytest.mark.parametrize("device", ["compensator", "laser"])
+@in_a_loop
+async def test_a_dead_device_does_not_keep_the_table_s_stop_off_their_line(device):
+    faults = [{"kind": "dropped_link", "device": device, "at_s": 0.2}]
+    async with opened("shared_bus", mock={"faults": faults, "watchdog_s": "off"}) as (operator, mock):
+        await operator.enable()
+        await operator.until(lambda: mock.witness().faults_s)
+        # As late as a loop may notice a sensor's silence, or an actuator's fault as soon as it is reported.
+        await operator.until(
+            lambda: operator.states[1] == DriveState.FAULT or mock.now() > mock.witness().faults_s[0] + 2.2
+        )
+        operator.follow = False
+        await operator.until(lambda: mock.witness().table.told_to_stop_s)
+        assert mock.witness().table.told_to_stop_s[0] - mock.witness().faults_s[0] < operator.bench.safety.deadline_s
