@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from numpy.lib.stride_tricks import sliding_window_view
 
+from experiments.motion.statistics import spectrum
 from experiments.page import Section, new_figure, write_page
 from experiments.results import result_rows
 from hil.measure import ERROR_PARTS, Columns
@@ -70,11 +70,9 @@ def _over_time(columns: Columns, window_s: tuple[float, float], scale: float, sh
 
 
 def _density(values: Array, step_s: float) -> tuple[Array, Array]:
-    """Welch's one-sided spectrum, per hertz. scipy.signal takes longer to import than a report takes to draw."""
-    size = min(len(values), max(len(values) // 6, int(15 / step_s)), int(200 / step_s))
-    window, segments = np.hanning(size), sliding_window_view(values, size)[:: size // 2]
-    power = np.abs(np.fft.rfft((segments - segments.mean(axis=1, keepdims=True)) * window)) ** 2
-    return np.arange(1, size // 2 + 1) / (size * step_s), 2 * step_s * power.mean(axis=0)[1:] / np.sum(window**2)
+    """Per hertz, over stretches long enough to resolve the sea."""
+    omega, density = spectrum(values, step_s, float(np.clip(len(values) * step_s / 6, 15, 200)))
+    return omega[2:] / (2 * np.pi), 2 * np.pi * density[2:]
 
 
 def _spectra(columns: Columns, record: Record) -> Figure:

@@ -1,6 +1,6 @@
 from .program import Program
 from .record.reader import Record
-from .replaying import replay, what_if
+from .replaying import replay
 from .scribe_process import Result
 from .session import Job, run_live, run_virtual
 from .setup import Control, Setup
@@ -19,5 +19,4 @@ __all__ = [
     "replay",
     "run_live",
     "run_virtual",
-    "what_if",
 ]

@@ -22,11 +22,12 @@ def replay(
     record = hil.Record(run)
     if changes := [*(sets or []), *choices(estimator=estimator, predictor=predictor)]:
         from experiments.report import write_report
+        from experiments.rerunning import what_if
         from experiments.running import new_folder
         from experiments.trial import changed_control
 
         control = changed_control(record.header.setup.control, changes)
-        result = hil.what_if(record, control, out or new_folder("replay"))
+        result = what_if(record, control, out or new_folder("replay"))
         write_report(result)
         show_result(result)
         return

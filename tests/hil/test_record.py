@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from mcap.reader import make_reader
 
-from experiments import run_trial
-from hil import Control, Record, replay, what_if
+from experiments import run_trial, what_if
+from hil import Control, Record, replay
 from hil.step import Order
 from tests.trials import SEA, play, rms
 
