@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import sys
 from collections.abc import AsyncIterator, Callable
 
 from platform_driver.modbus import Links, ReplyError
@@ -31,7 +32,8 @@ async def open_source(name: str, sensor: Sensor, links: Links) -> AsyncIterator[
 def row_maker(sensor: Sensor) -> Callable[[Stamped], Row | None]:
     """A lost laser return is passed on as NaN. Any other bad sample is dropped, so that the sensor goes stale."""
     delay_s, z_up = sensor.delay_s, MODELS[sensor.protocol].z_up
-    near_m, far_m = sensor.range_m if isinstance(sensor, Laser) and sensor.range_m else (-1e6, 1e6)
+    finite = -sys.float_info.max, sys.float_info.max
+    near_m, far_m = sensor.range_m if isinstance(sensor, Laser) and sensor.range_m else finite
 
     def distance(sample: Stamped) -> Row:
         time_s, (distance_m,) = sample

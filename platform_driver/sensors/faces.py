@@ -1,5 +1,6 @@
 """What each sensor looks like from its port, for the mock. Rows are a sample's time, then its values."""
 
+import contextlib
 import math
 from collections.abc import Callable, Sequence
 
@@ -60,7 +61,7 @@ class MappedFace:
     def __init__(self, sensor: Sensor, layout: SensorMap) -> None:
         self._layout, self._reading, self._wiring = layout, Reading(layout), _Wiring(sensor)
         self._registers: dict[int, int] = {}
-        self._show(0, [math.nan] * len(layout.channels))
+        self._show(0, [0.0] * len(layout.channels))
         # Real devices keep other things beside their readings, so a request that is off by one gets an answer.
         if not layout.whole_block:
             self._registers |= dict.fromkeys(
@@ -80,7 +81,8 @@ class MappedFace:
 
     def push(self, rows: Array, time_s: float) -> None:
         if wired := [self._wiring(row) for row in rows.tolist()]:
-            self._show(*wired[-1])
+            with contextlib.suppress(ValueError):  # with no code for a lost target, the last reading stays
+                self._show(*wired[-1])
 
     def read(self, function: int, address: int, count: int) -> list[int] | None:
         addresses = range(address, address + count)
@@ -97,9 +99,8 @@ class WitMotionFace(MappedFace):
 
     def _show(self, counter: int, values: Sequence[float]) -> None:
         super()._show(counter, values)
-        if not math.isnan(values[0]):
-            words = self._angles.encode([*witmotion.tilt_deg(values), 0.0, 25.0], clips=True)
-            self._registers.update(enumerate(words, self._angles.address))
+        words = self._angles.encode([*witmotion.tilt_deg(values), 0.0, 25.0], clips=True)
+        self._registers.update(enumerate(words, self._angles.address))
 
 
 class StreamFace:

@@ -111,12 +111,10 @@ class Reading:
         return Sample(values, counter)
 
     def encode(self, values: Sequence[float], counter: int) -> list[int]:
+        """Raises ValueError for no reading, if the map has no way to say that."""
         layout, lost = self.layout, math.isnan(values[0])
-        if lost:
-            code = layout.no_reading[0] if layout.no_reading else math.nan
-            values = [code * each.scale + each.offset for each in layout.channels.values()]
-            if math.isnan(code) and "int" in self.block.registers[0].type:
-                values = [0.0] * self._size
+        if lost and (layout.no_reading or layout.status):
+            values = [(*layout.no_reading, 0)[0] * each.scale + each.offset for each in layout.channels.values()]
         status = [max(layout.status.good) + 1 if lost else layout.status.good[0]] if layout.status else []
         wraps = 0x8000 if layout.counter and layout.counter.type == "int16" else 0
         count = [((counter + wraps) & 0xFFFF) - wraps] if layout.counter else []

@@ -1,0 +1,28 @@
+from typing import Annotated
+
+import typer
+
+from experiments.cli.benches import BenchFile, Rate, changed_bench
+from experiments.cli.prompts import Sets
+
+
+def check(
+    bench: BenchFile,
+    rate: Rate = 200.0,
+    listen: Annotated[float, typer.Option(min=0.5, max=600, help="Seconds to listen to each sensor.")] = 2.0,
+    sets: Sets = None,
+) -> None:
+    """Read every device of a bench at rest, writing to none, and say what looks wrong."""
+    from hil.clock import run_async
+    from platform_driver.commissioning import inspect_bench
+
+    reports = run_async(inspect_bench(changed_bench(bench, sets), rate, listen))
+    for report in reports:
+        print(f"{report.name}  {report.address}  {'NOT READY' if report.problems else 'ok'}")
+        remarks = [*(("note", note) for note in report.notes), *(("PROBLEM", text) for text in report.problems)]
+        for label, text in [*report.facts.items(), *remarks]:
+            print(f"  {label:15} {text}")
+    if failed := [report.name for report in reports if report.problems]:
+        print(f"Not ready: {', '.join(failed)}. Nothing was written to any device.")
+        raise typer.Exit(1)
+    print("Every device looks right. Nothing was written to any of them.")

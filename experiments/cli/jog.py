@@ -1,0 +1,55 @@
+import sys
+from typing import Annotated
+
+import typer
+
+from experiments.cli.benches import BenchFile, Fast, Rate, changed_bench
+from experiments.cli.prompts import Reset, Sets, Yes, confirm_motion, tell
+from experiments.cli.run import Out
+
+_WRONG_AXIS = (
+    "In the bench file, turn the sign of this axis's setpoint and feedback (a negative scale, or sign = -1 for a "
+    "leg's own drive), or correct the axes' order. Then check and jog again."
+)
+_WRONG_SENSOR = "`heavebench calibrate` will measure how the sensor that disagrees is mounted."
+
+
+def jog(
+    bench: BenchFile,
+    axis: Annotated[
+        str, typer.Argument(help="surge, sway, heave, roll, pitch, yaw, leg_1 to leg_6, or compensator.")
+    ] = "heave",
+    mm: Annotated[float | None, typer.Option(help="How far, either way; by default 10.")] = None,
+    deg: Annotated[float | None, typer.Option(help="How far roll, pitch or yaw turns; by default 2.")] = None,
+    rate: Rate = 200.0,
+    fast: Fast = False,
+    out: Out = None,
+    sets: Sets = None,
+    yes: Yes = False,
+    reset: Reset = False,
+) -> None:
+    """Move one axis slowly, out and back from where it stands, and confirm its sign."""
+    from experiments.commissioning import Move, Session, jog_axis
+    from experiments.running import new_folder
+
+    move, stated = Move.of(axis, mm, deg), changed_bench(bench, sets)
+    tell(f"This should move {move.words}, hold, and come back.")
+    folder = out or new_folder(f"jog-{move.axis}")
+    session = Session(folder, rate, virtual=fast, reset=reset, confirm=lambda each: confirm_motion(each, yes))
+    feedback, *sensors = witnesses = jog_axis(stated, move, session)
+    for each in witnesses:
+        verdict = "agrees" if each.agrees else "DISAGREES"
+        print(f"{each.source:14} {each.seen:8.2f} of {each.expected:.2f} {each.unit:20} {verdict}")
+    agreed = all(each.agrees for each in sensors)
+    if not feedback.agrees:
+        is_right, verdict = False, "The axis did not follow; check that it is free to move, and its scales."
+    elif not (yes or fast):
+        tell(f"Did it move {move.words}? [y/N]")
+        is_right = sys.stdin.readline().strip().lower() in ("y", "yes")
+        verdict = f"The sign is confirmed. {'' if agreed else _WRONG_SENSOR}" if is_right else _WRONG_AXIS
+    elif agreed:
+        is_right, verdict = True, "The sensors confirm the sign." if sensors else "No sensor sees this move: watch it."
+    else:
+        is_right, verdict = False, f"Watch the move. If it is right: {_WRONG_SENSOR} If not: {_WRONG_AXIS}"
+    print(verdict.strip())
+    raise typer.Exit(0 if is_right else 1)

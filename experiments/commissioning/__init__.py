@@ -1,0 +1,5 @@
+"""From a new bench to its first trial: starter files, jogging and calibration."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,16 @@
+from .calibrating import Finding, Measurement, measure_bench, save_calibration
+from .careful import Session
+from .jogging import Move, Witness, jog_axis
+from .starting import write_starters
+
+__all__ = [
+    "Finding",
+    "Measurement",
+    "Move",
+    "Session",
+    "Witness",
+    "jog_axis",
+    "measure_bench",
+    "save_calibration",
+    "write_starters",
+]

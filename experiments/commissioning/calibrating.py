@@ -1,0 +1,133 @@
+"""`calibrate`: play the sweeps, fit every device, and say what the fits can and cannot show."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from experiments.commissioning.careful import Log, Session
+from experiments.commissioning.reference import Reference
+from experiments.commissioning.saving import point_at, write_calibration
+from experiments.commissioning.sensor_fits import Value, Values, fit_imu, fit_laser, fit_mru
+from experiments.commissioning.servo_fit import fit_servo
+from experiments.commissioning.sweeps import calibration_path, top_hz
+from platform_driver import Bench
+from platform_driver.sensors import Laser
+
+SUMS = (
+    "An actuator's dead time runs from a setpoint to its own feedback, and a sensor's delay from the table's feedback "
+    "to its sample. If a drive reports its position late, that lateness is in its dead time and, for the table, "
+    "missing from every sensor's delay: only those sums can be measured."
+)
+
+
+class Finding(NamedTuple):
+    device: str
+    key: str
+    stated: Any
+    measured: Any
+    deviation: float | None
+    is_used: bool
+
+
+@dataclass(frozen=True)
+class Measurement:
+    findings: list[Finding]
+    notes: list[str]
+    identities: dict[str, str]  # what was measured
+
+    @property
+    def values(self) -> dict[str, dict[str, Any]]:
+        """What is certain enough to use, by device and key."""
+        values: dict[str, dict[str, Any]] = {}
+        for finding in self.findings:
+            if finding.is_used:
+                values.setdefault(finding.device, {})[finding.key] = finding.measured
+        return values
+
+
+def measure_bench(bench: Bench, session: Session, rest_s: float = 30.0, sweep_s: float = 8.0) -> Measurement:
+    """The table rests at neutral for `rest_s`, then sweeps each axis for `sweep_s`; last, the compensator sweeps."""
+    if not 5 <= rest_s <= 3600:
+        raise ValueError(f"the rest lasts from 5 to 3,600 s, not {rest_s:g}")
+    if not 3 <= sweep_s <= 120:
+        raise ValueError(f"a sweep lasts from 3 to 120 s, not {sweep_s:g}")
+    log = session.play(bench, calibration_path(bench, rest_s, sweep_s, session.rate_hz))
+    notes = [SUMS]
+    found = _actuators(bench, log, session, notes)
+    reference = Reference(bench, log, rest_s - 2)
+    for name in bench.sensors:
+        try:
+            found[name] = _sensor(bench, name, log, reference, rest_s)
+        except ValueError as error:
+            raise ValueError(f"{name}: {error}. Nothing was saved; the record is in {session.folder}") from None
+    _make_delays_positive([found[name] for name in bench.sensors], notes)
+    devices = {"table": bench.table, "compensator": bench.compensator, **bench.sensors}
+    findings = [
+        Finding(name, key, getattr(devices[name], key), *value)
+        for name, values in found.items()
+        for key, value in values.items()
+    ]
+    if unused := [f"{each.device}.{each.key}" for each in findings if not each.is_used]:
+        notes.append(f"Too uncertain to use, so the bench file's stand: {', '.join(unused)}. A longer --sweep helps.")
+    identities = {
+        name: kind.replace("real", "simulated") if session.virtual else kind for name, kind in bench.identities.items()
+    }
+    return Measurement(findings, notes, identities)
+
+
+def save_calibration(bench_file: Path | str, bench: Bench, measurement: Measurement) -> Path:
+    """Writes a dated file under calibrations/, beside the bench file, and makes the bench file name it."""
+    identities, bench_file = measurement.identities, Path(bench_file)
+    if identities != bench.identities:
+        raise ValueError(f"{bench_file}: its devices are not those that were measured, so nothing was saved")
+    devices = {name: {"device": identities[name], **values} for name, values in measurement.values.items()}
+    path = write_calibration(bench_file, devices, measurement.notes)
+    point_at(bench_file, path)
+    return path
+
+
+def _actuators(bench: Bench, log: Log, session: Session, notes: list[str]) -> dict[str, Values]:
+    found = {}
+    for name, servo, commands, feedback in (
+        ("table", bench.table, log.leg_commands, log.legs),
+        ("compensator", bench.compensator, log.travel_commands, log.travel),
+    ):
+        if bench.parts[name] == "modelled" and not session.virtual:
+            notes.append(f"The {name} is modelled, so there is nothing of it to measure.")
+            continue
+        fit = fit_servo(commands, feedback, top_hz(servo, session.rate_hz), holds=name == "compensator")
+        if fit.misfit > 0.5 or abs(fit.values[3] - 1) > 0.2:
+            raise ValueError(
+                f"{name}: its feedback is no delayed copy of its setpoints; check the scales in its map, and that it "
+                f"moves freely. Nothing was saved; the record is in {session.folder}"
+            )
+        if fit.misfit > 0.1:
+            notes.append(
+                f"A dead time and a second-order lag leave {fit.misfit:.0%} of the {name}'s speed unexplained."
+            )
+        keys = ("dead_time_s", "bandwidth_hz", "damping")
+        found[name] = {key: Value(float(fit.values[at]), float(fit.deviations[at])) for at, key in enumerate(keys)}
+    return found
+
+
+def _sensor(bench: Bench, name: str, log: Log, reference: Reference, rest_s: float) -> Values:
+    sensor, rows = bench.sensors[name], log.samples[name]
+    rest = rows[rows[:, 0] < rest_s - 0.5]
+    if len(rest) < 4:
+        raise ValueError("it gave no readings with the table at neutral; bring the deck into its range")
+    if isinstance(sensor, Laser):
+        return fit_laser(sensor, reference, rows, rest, on_payload=name == "payload_laser")
+    return fit_imu(sensor, reference, rows, rest) if sensor.kind == "imu" else fit_mru(sensor, reference, rows)
+
+
+def _make_delays_positive(sensors: list[Values], notes: list[str]) -> None:
+    """A sensor that seems to lead the table shows that the table's feedback is at least that late."""
+    delays = [values["delay_s"] for values in sensors]
+    lead_s = max([0.0, *(-each.value for each in delays if each.is_used)])
+    for values, delay in zip(sensors, delays, strict=True):
+        values["delay_s"] = delay._replace(value=delay.value + lead_s)
+    if lead_s > 0.001:
+        notes.append(
+            f"A sensor leads the table's feedback by {1000 * lead_s:.0f} ms, so that feedback is at least so late. "
+            "This has been added to every sensor's delay."
+        )

@@ -1,0 +1,136 @@
+"""`jog`: one axis, slowly, out and back from where the bench stands, and what each sensor made of it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from experiments.commissioning.careful import KNOT_S, Log, Session, careful_speed_mps, leg_gains
+from experiments.commissioning.reference import Reference
+from hil.limiter import pose_fits
+from hil.program import TRAVEL, ease
+from platform_driver import Bench
+from platform_driver.geometry import AXES, POSE_UNITS
+from platform_driver.numerics import Array
+from platform_driver.sensors import Imu, Laser
+from platform_driver.settings import nearest
+
+_HOLD_S = 1.5
+_TOP_SPEED_MPS = 0.02
+_WORDS = {  # what moves, then the positive and the negative way
+    "surge": ("the deck", "forward", "aft"),
+    "sway": ("the deck", "to starboard", "to port"),
+    "heave": ("the deck", "up", "down"),
+    "roll": ("the deck's starboard side", "down", "up"),
+    "pitch": ("the bow", "up", "down"),
+    "yaw": ("the bow", "to starboard", "to port"),
+    "compensator": ("the payload", "up", "down"),
+    **{f"leg_{leg}": (f"leg {leg} alone", "out", "in") for leg in range(1, 7)},
+}
+
+
+class Move(NamedTuple):
+    axis: str
+    size: float  # metres or radians
+
+    @classmethod
+    def of(cls, axis: str, mm: float | None = None, deg: float | None = None) -> "Move":
+        """By default 10 mm or 2°."""
+        axis = axis.strip().lower().replace("-", "_")
+        if axis not in _WORDS:
+            raise ValueError(f"there is no axis {axis}: {nearest(axis, _WORDS)}")
+        turns = axis in AXES[3:]
+        if (mm if turns else deg) is not None:
+            raise ValueError(f"{axis} moves by {'--deg' if turns else '--mm'}")
+        size = np.radians(2.0 if deg is None else deg) if turns else (10.0 if mm is None else mm) / 1000
+        if not 1e-4 <= abs(size) <= 0.2:
+            raise ValueError("a jog is from 0.1 to 200 mm, or from 0.01° to 11°, either way")
+        return cls(axis, float(size))
+
+    @property
+    def words(self) -> str:
+        what, forward, backward = _WORDS[self.axis]
+        size = f"{abs(np.degrees(self.size)):g}°" if self.axis in AXES[3:] else f"{1000 * abs(self.size):g} mm"
+        return f"{what} {forward if self.size > 0 else backward} by {size}"
+
+
+class Witness(NamedTuple):
+    source: str
+    expected: float
+    seen: float
+    unit: str
+
+    @property
+    def agrees(self) -> bool:
+        return 0.7 < self.seen / self.expected < 1.3
+
+
+def _path(bench: Bench, move: Move, start: Array) -> Array:
+    """`start` is the measured pose and travel."""
+    geometry, pose = bench.table.geometry, start[:TRAVEL]
+    on_table = move.axis != "compensator"
+    gain = leg_gains(bench, pose)[AXES.index(move.axis)] if move.axis in AXES else 1.0
+    speed_mps = min(careful_speed_mps(bench.table if on_table else bench.compensator), _TOP_SPEED_MPS)
+    shares = np.linspace(0, 1, round(max(1.875 * gain * abs(move.size) / speed_mps, 1.5) / KNOT_S))
+    out, still = move.size * np.array([ease(share) for share in shares]), np.zeros(round(_HOLD_S / KNOT_S))
+    sizes = np.concatenate([still, out, still + move.size, out[::-1], still])
+    path = np.zeros((len(sizes), 7))
+    if move.axis.startswith("leg"):
+        path[:, :TRAVEL] = (
+            geometry.poses(geometry.legs(pose) + np.outer(sizes, np.eye(6)[int(move.axis[-1]) - 1])) - pose
+        )
+    else:
+        path[:, AXES.index(move.axis) if on_table else TRAVEL] = sizes
+    far = start + path[len(path) // 2]
+    if not (pose_fits(bench.table, far[:TRAVEL]) if on_table else abs(far[TRAVEL]) < 0.97 * bench.compensator.stroke_m):
+        raise ValueError(f"from where it stands there is no room to move {move.words}; go less far, or the other way")
+    return path
+
+
+def _change(rows: Array, middle_s: float) -> tuple[Array, Array]:
+    """Of each column between the first rest and the hold, and its standard error. NaN if either has no rows."""
+    before, held = (rows[np.abs(rows[:, 0] - at_s) < _HOLD_S / 3, 1:] for at_s in (_HOLD_S / 2, middle_s + 0.2))
+    if not (len(before) and len(held)):
+        return np.full(rows.shape[1] - 1, np.nan), np.full(rows.shape[1] - 1, np.nan)
+    change = np.median(held, axis=0) - np.median(before, axis=0)
+    return change, np.sqrt(before.var(axis=0) / len(before) + held.var(axis=0) / len(held))
+
+
+def _from_laser(name: str, laser: Laser, log: Log, deck: Reference, middle_s: float) -> list[Witness]:
+    rise_m = deck.payload_m if name == "payload_laser" else deck.rise_m(laser.position_m)
+    [expected], _ = _change(np.column_stack([deck.time_s, rise_m]), middle_s)
+    [seen], [error] = _change(log.samples[name], middle_s)
+    can_tell = abs(expected) > 10 * error and abs(expected) > max(0.004, 2 * laser.noise_m)
+    return [Witness(name, 1000 * expected, 1000 * seen, "mm up")] if can_tell else []
+
+
+def _from_imu(imu: Imu, log: Log, deck: Reference, middle_s: float) -> list[Witness]:
+    rows = log.samples["imu"]
+    expected = _change(np.column_stack([deck.time_s, deck.poses]), middle_s)[0] * POSE_UNITS
+    if imu.kind == "mru":
+        seen = np.degrees(_change(rows, middle_s)[0][1:])
+    else:  # gravity gives the tilt, and the gyro, less its bias, the yaw
+        _, x, y, z, _, _, yawing = rows.T
+        tilt = np.column_stack([rows[:, 0], np.arctan(y / z), np.arctan2(x, np.hypot(y, z)) * -np.sign(z)])
+        turned = np.cumsum((yawing - yawing.mean()) * np.gradient(rows[:, 0]))
+        seen = np.degrees(_change(np.column_stack([tilt, turned]), middle_s)[0])
+    ways = ("° starboard down", "° bow up", "° bow to starboard")
+    return [Witness("imu", *each) for each in zip(expected[3:], seen, ways, strict=False) if abs(each[0]) > 0.4]
+
+
+def jog_axis(bench: Bench, move: Move, session: Session) -> list[Witness]:
+    """The actuator's own feedback comes first, then each sensor that is able to see the move."""
+    path = _path(bench, move, session.start(bench))
+    log, middle_s = session.play(bench, path, in_place=True), len(path) * KNOT_S / 2
+    deck = Reference(bench, log, 0.0)
+    if move.axis in AXES:
+        own = np.column_stack([deck.time_s, deck.poses[:, AXES.index(move.axis)]])
+    else:
+        own = log.travel if move.axis == "compensator" else log.legs[:, [0, int(move.axis[-1])]]
+    scale, unit = (180 / np.pi, "°") if move.axis in AXES[3:] else (1000, "mm")
+    witnesses = [Witness("feedback", scale * move.size, scale * _change(own, middle_s)[0][0], unit)]
+    for name, sensor in bench.sensors.items():
+        if isinstance(sensor, Laser):
+            witnesses += _from_laser(name, sensor, log, deck, middle_s)
+        else:
+            witnesses += _from_imu(sensor, log, deck, middle_s)
+    return witnesses

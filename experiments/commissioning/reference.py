@@ -1,0 +1,102 @@
+"""The deck's motion by the table's own feedback, and how to fit a sensor that sees it late."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+from scipy.optimize import minimize_scalar
+from scipy.spatial.transform import Rotation
+
+from experiments.commissioning.careful import Log
+from hil.deck import Beam
+from platform_driver import Bench
+from platform_driver.geometry import Point
+from platform_driver.numerics import Array
+from predictors.heave.noise import GRAVITY_MPS2
+
+_GRID_S = 0.005
+# Both sides are smoothed alike. What is left is the band of waves, where a sensor's own filter acts as a delay.
+_SMOOTHING_S = 0.1
+_DELAYS_S = np.arange(-0.3, 0.61, 0.03)
+
+
+class Fit(NamedTuple):
+    delay_s: float  # beyond the one stated
+    delay_deviation_s: float
+    weights: Array
+    deviations: Array
+
+
+class Reference:
+    def __init__(self, bench: Bench, log: Log, from_s: float) -> None:
+        self._bench, self.time_s = bench, np.arange(from_s, log.legs[-1, 0], _GRID_S)
+        legs = np.column_stack([np.interp(self.time_s, log.legs[:, 0], leg) for leg in log.legs[:, 1:].T])
+        self.poses = bench.table.geometry.poses(legs)
+        self.travel_m = np.interp(self.time_s, *log.travel.T)
+        self.attitude = Rotation.from_euler("ZYX", self.poses[:, :2:-1])
+
+    @cached_property
+    def turning_radps(self) -> Array:
+        steps = (self.attitude[:-2].inv() * self.attitude[2:]).as_rotvec() / (2 * _GRID_S)
+        return np.pad(steps, ((1, 1), (0, 0)), mode="edge")
+
+    @property
+    def down(self) -> Array:
+        """In the deck's axes."""
+        return np.asarray(self.attitude.as_matrix()[:, 2])
+
+    def force_mps2(self, point_m: Array) -> Array:
+        """What an ideal accelerometer at that point of the deck feels."""
+        place_m = self.attitude.apply(point_m - self._bench.table.geometry.pivot_m) + self.poses[:, :3] * [1, 1, -1]
+        acceleration = np.pad(np.diff(place_m, 2, axis=0) / _GRID_S**2, ((1, 1), (0, 0)))
+        return np.asarray(self.attitude.apply(acceleration - [0, 0, GRAVITY_MPS2], inverse=True))
+
+    def rise_m(self, beam_m: Point) -> Array:
+        """Of the spot where a fixed vertical beam meets the deck."""
+        return np.asarray(Beam(self._bench, beam_m).rises(self.poses)[0])
+
+    @property
+    def payload_m(self) -> Array:
+        _, rise_m, upright = Beam(self._bench, (0, 0, 0)).rises(self.poses)
+        return np.asarray(rise_m + upright * self.travel_m)
+
+    def fit(self, rows: Array, basis: Array) -> Fit:
+        """Explain a sensor's `rows` as a delayed, weighted sum of `basis`, by time, channel and term, plus offsets."""
+        spacing_s = float(np.median(np.diff(rows[:, 0])))
+        stride = max(round(0.4 * _SMOOTHING_S / spacing_s), 1)
+        rows = gaussian_filter1d(rows, _SMOOTHING_S / spacing_s, axis=0, mode="nearest")[::stride]
+        rows = rows[(rows[:, 0] > self.time_s[0] + _DELAYS_S[-1]) & (rows[:, 0] < self.time_s[-1] + 2 * _DELAYS_S[0])]
+        if len(rows) < 20:
+            raise ValueError("it gave too few readings while the table moved; check its range and rate")
+        if spacing_s < 2 * _SMOOTHING_S:  # sparser samples have not been smoothed
+            basis = gaussian_filter1d(basis, _SMOOTHING_S / _GRID_S, axis=0, mode="nearest")
+
+        def terms(delay_s: float) -> Array:
+            place = np.clip((rows[:, 0] - delay_s - self.time_s[0]) / _GRID_S, 0, len(basis) - 1.001)
+            index, share = place.astype(int), (place % 1)[:, None, None]
+            values = basis[index] * (1 - share) + basis[index + 1] * share
+            return np.asarray(values - values.mean(axis=0)).reshape(-1, basis.shape[2])
+
+        def solve(delay_s: float) -> tuple[Array, Array]:
+            design, observed = terms(delay_s), (rows[:, 1:] - rows[:, 1:].mean(axis=0)).ravel()
+            weights = np.linalg.lstsq(design.T @ design, design.T @ observed, rcond=1e-10)[0]
+            return weights, observed - design @ weights
+
+        def cost(delay_s: float) -> float:
+            return float(np.sum(solve(delay_s)[1] ** 2))
+
+        delay_s = min(_DELAYS_S, key=cost)
+        for _ in range(2):  # the second time without spikes
+            bounds = delay_s - 0.03, delay_s + 0.03
+            delay_s = minimize_scalar(cost, bounds=bounds, options={"xatol": 1e-5}).x
+            sizes = np.linalg.norm(solve(delay_s)[1].reshape(len(rows), -1), axis=1)
+            rows = rows[sizes <= 4 * np.quantile(sizes, 0.9)]
+
+        weights, errors = solve(delay_s)
+        design = np.column_stack([terms(delay_s), (terms(delay_s + 1e-3) - terms(delay_s - 1e-3)) @ weights / 2e-3])
+        alike = max(2 * np.sqrt(np.pi) * _SMOOTHING_S / (stride * spacing_s), 1)  # rows that share their noise
+        information = design.T @ design / (alike * np.mean(errors**2) + 1e-18)
+        # The prior of 1e3 leaves a term that the motion never excited with a huge deviation, not with none.
+        deviations = np.sqrt(np.abs(np.diag(np.linalg.inv(information + 1e-6 * np.eye(len(information))))))
+        return Fit(float(delay_s), float(deviations[-1]), weights, deviations[:-1])

@@ -1,0 +1,127 @@
+"""What the sweeps show of each kind of sensor. Its samples come already turned and scaled as the bench file says."""
+
+from dataclasses import asdict
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from experiments.commissioning.reference import Fit, Reference
+from platform_driver.geometry import angles_of, rotation
+from platform_driver.numerics import Array
+from platform_driver.sensors import Imu, Laser
+from predictors.heave import noise_from_rest
+
+_AXES = ("forward", "starboard", "down")
+_SEE_CHECK = "run `heavebench check` and `heavebench jog`"
+
+
+class Value(NamedTuple):
+    value: Any
+    deviation: float | None = None  # one standard deviation; of a vector, its worst component's
+    is_used: bool = True  # false: too uncertain to replace the bench file's
+
+
+Values = dict[str, Value]
+
+
+def _delay(sensor: Imu | Laser, fit: Fit) -> Value:
+    return Value(sensor.delay_s + fit.delay_s, fit.delay_deviation_s, fit.delay_deviation_s < 0.005)
+
+
+def _by_matrix(vectors: Array) -> Array:
+    """A basis whose nine weights are the rows of a matrix that multiplies `vectors`."""
+    return np.asarray(np.einsum("ij,nk->nijk", np.eye(3), vectors).reshape(len(vectors), 3, 9))
+
+
+def _nearest_rotation(matrix: Array) -> Array:
+    left, _, right = np.linalg.svd(matrix)
+    return np.asarray(left @ np.diag([1, 1, np.linalg.det(left @ right)]) @ right)
+
+
+def _mounting(sensor: Imu, turn: Array, deviation: float) -> Value:
+    angles = angles_of(turn @ rotation(np.radians(sensor.mounting_deg)))
+    return Value(tuple(np.degrees(angles).tolist()), float(np.degrees(deviation)), bool(np.degrees(deviation) < 0.5))
+
+
+def _position(position_m: Array, deviation_m: float) -> Value:
+    return Value(tuple(position_m.tolist()), float(deviation_m), bool(deviation_m < 0.01))
+
+
+def _check_gain(what: str, gain: float, deviation: float) -> None:
+    if deviation < 0.1 * max(abs(gain), 1) and abs(gain - 1) > 0.15 + 3 * deviation:
+        cause = "a sign" if gain < -0.5 else "a scale or a unit"
+        raise ValueError(
+            f"its {what} reads {gain:.3g} times the table's; {cause} is wrong in one of them; {_SEE_CHECK}"
+        )
+
+
+def fit_imu(sensor: Imu, reference: Reference, rows: Array, rest: Array) -> Values:
+    """The gyro gives the mounting, because a biased accelerometer cannot be told from a tilted one."""
+    gyro = reference.fit(rows[:, [0, 4, 5, 6]], _by_matrix(reference.turning_radps))
+    gains, deviations = gyro.weights.reshape(3, 3), gyro.deviations.reshape(3, 3).max(axis=0)
+    turned = deviations < 1  # the axes about which the table may turn
+    turn, turn_deviation = np.eye(3), np.inf
+    if turned.sum() >= 2:
+        turn, turn_deviation = _nearest_rotation(gains * turned).T, deviations[turned].max()
+        if turned.all() and np.linalg.det(gains) < -0.5:
+            raise ValueError(f"its gyro's axes mirror the table's: a sign or an order is wrong in one; {_SEE_CHECK}")
+        for axis in np.flatnonzero(turned):
+            _check_gain(f"rate about the {_AXES[axis]} axis", (turn @ gains)[axis, axis], deviations[axis])
+
+    centre = reference.force_mps2(np.zeros(3))
+    arms = [reference.force_mps2(metre) - centre for metre in np.eye(3)]
+    force = reference.fit(
+        np.column_stack([rows[:, 0], rows[:, 1:4] @ turn.T]), np.dstack([centre[:, None] * np.eye(3), *arms])
+    )
+    for axis, name in enumerate(_AXES):
+        _check_gain(f"{name} acceleration", force.weights[axis], force.deviations[axis])
+    position_m = force.weights[3:] / force.weights[:3][force.deviations[:3].argmin()]
+    stated = sensor.noise if isinstance(sensor.noise, str) else sensor.noise.model_dump()
+    return {
+        "delay_s": _delay(sensor, force),
+        "mounting_deg": _mounting(sensor, turn, turn_deviation),
+        "position_m": _position(position_m, force.deviations[3:].max()),
+        "noise": Value(asdict(noise_from_rest(rest[:, 1:], sensor.rate_hz, stated))),
+    }
+
+
+def fit_mru(sensor: Imu, reference: Reference, rows: Array) -> Values:
+    """Its heave is high-pass filtered, which shifts it in time, so only its tilt gives the delay."""
+    roll, pitch = rows[:, 2], rows[:, 3]
+    down = np.column_stack([-np.sin(pitch), np.sin(roll) * np.cos(pitch), np.cos(roll) * np.cos(pitch)])
+    tilt = reference.fit(np.column_stack([rows[:, 0], down]), _by_matrix(reference.down))
+    gains, deviation = tilt.weights.reshape(3, 3), float(tilt.deviations.reshape(3, 3)[:, :2].max())
+    gains[:, 2] = down.mean(axis=0)  # the sweeps lean either way alike
+    if deviation < 0.1 and np.linalg.det(gains) < 0:
+        raise ValueError(f"its roll or its pitch has the opposite sign to the table's; {_SEE_CHECK}")
+    heave = reference.fit(rows[:, :2], reference.rise_m(sensor.position_m)[:, None, None])
+    if heave.weights[0] < -3 * heave.deviations[0]:
+        raise ValueError("its heave goes down when the table's goes up; check its protocol and heave_positive")
+    return {"delay_s": _delay(sensor, tilt), "mounting_deg": _mounting(sensor, _nearest_rotation(gains).T, deviation)}
+
+
+def fit_laser(sensor: Laser, reference: Reference, rows: Array, rest: Array, on_payload: bool) -> Values:
+    """A tilted deck is a plane, so a beam's reading is linear in the beam's place."""
+    x, y, z = sensor.position_m
+    rise_m = reference.payload_m if on_payload else reference.rise_m((x, y, z))
+    leans = [] if on_payload else [reference.rise_m(place) - rise_m for place in ((x + 1, y, z), (x, y + 1, z))]
+    fit = reference.fit(rows, np.column_stack([rise_m, *leans])[:, None])
+    gain, deviation = fit.weights[0], fit.deviations[0]
+    is_clear = abs(gain) > 4 * deviation
+    if not is_clear and deviation < 0.125:
+        raise ValueError(f"its reading does not follow the deck; see that the beam meets it, and {_SEE_CHECK}")
+    # A coarse sensor cannot show a small error of scale, but it does show a wrong sign or unit.
+    is_fine = is_clear and (deviation < 0.005 * abs(gain) or abs(abs(gain) - 1) > 4 * deviation)
+    gain = gain if is_fine else -1.0 if is_clear and gain < 0 else 1.0
+    still_m = rest[:, 1] / gain
+    still_m = still_m[np.abs(still_m - np.median(still_m)) <= 4 * np.ptp(np.quantile(still_m, [0.05, 0.95]))]
+    values = {
+        "delay_s": _delay(sensor, fit),
+        "scale": Value(float(sensor.scale / gain), float(abs(sensor.scale * deviation / gain**2)), bool(gain != 1)),
+        "neutral_m": Value(float(still_m.mean()), float(still_m.std() / np.sqrt(len(still_m)))),
+        "noise_m": Value(float(still_m.std())),
+    }
+    if leans:
+        position_m = np.add(sensor.position_m, [*fit.weights[1:] / gain, 0])
+        values["position_m"] = _position(position_m, fit.deviations[1:].max() / abs(gain))
+    return values

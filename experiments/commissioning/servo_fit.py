@@ -1,0 +1,52 @@
+"""An actuator's dead time and second-order lag, from its setpoints and its own feedback."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import least_squares
+
+from platform_driver.numerics import Array
+
+_GRID_S = 0.001
+_BOUNDS = ([0.0, 0.2, 0.1, 0.0], [2.0, 200.0, 5.0, 10.0])
+
+
+class ServoFit(NamedTuple):
+    values: Array  # dead time in seconds, bandwidth in hertz, damping and gain
+    deviations: Array
+    misfit: float  # the share of the measured speed that the model leaves unexplained
+
+
+def fit_servo(commands: Array, feedback: Array, top_hz: float, holds: bool) -> ServoFit:
+    """Both are a time, then a column per joint, and rest at each end.
+
+    `holds` says that the actuator keeps each setpoint until the next. The half tick that this adds is left out of
+    the dead time, because the loop adds it for whatever rate it runs at.
+    """
+    grid_s = np.arange(commands[0, 0], commands[-1, 0], _GRID_S)
+    hertz = np.fft.rfftfreq(len(grid_s) - 1, _GRID_S)
+    band = (hertz > 0) & (hertz <= top_hz)
+    hertz = hertz[band]
+
+    def speed_lines(rows: Array) -> tuple[Array, float]:
+        paths = [np.interp(grid_s, rows[:, 0], column) for column in rows[:, 1:].T]
+        spacing_s = float(np.median(np.diff(rows[:, 0])))
+        return np.fft.rfft(np.diff(paths))[:, band] / np.sinc(hertz * spacing_s) ** 2, spacing_s
+
+    (sent, tick_s), (seen, _) = speed_lines(commands), speed_lines(feedback)
+    sent = sent * np.sinc(hertz * tick_s) * (np.exp(-1j * np.pi * hertz * tick_s) if holds else np.sinc(hertz * tick_s))
+    weights = np.linalg.norm(sent, axis=0)
+    measured = (seen * sent.conj()).sum(axis=0) / weights
+
+    def errors(values: Array) -> Array:
+        dead_s, bandwidth_hz, damping, gain = values
+        ratio = hertz / bandwidth_hz
+        response = gain * np.exp(-2j * np.pi * hertz * dead_s) / (1 - ratio**2 + 2j * damping * ratio)
+        return np.asarray(response * weights - measured).view(float)
+
+    lags_s = np.arange(0, 2, 0.005)
+    lag_s = lags_s[np.argmax((np.exp(2j * np.pi * np.outer(lags_s, hertz)) @ (measured * weights)).real)]
+    starts = [[max(lag_s - 0.25 / start_hz, 1e-3), start_hz, 0.8, 1.0] for start_hz in (1.0, 4.0, 16.0)]
+    best = min((least_squares(errors, start, bounds=_BOUNDS, x_scale="jac") for start in starts), key=lambda f: f.cost)
+    deviations = np.sqrt(np.diag(np.linalg.pinv(best.jac.T @ best.jac)) * np.mean(best.fun**2))
+    return ServoFit(best.x, deviations, float(np.linalg.norm(best.fun) / max(np.linalg.norm(measured), 1e-12)))

@@ -1,0 +1,47 @@
+"""The motion that `calibrate` plays: a rest, then one axis at a time, from slow and wide to quick and small."""
+
+import numpy as np
+
+from experiments.commissioning.careful import KNOT_S, careful_speed_mps, leg_gains
+from platform_driver import Bench
+from platform_driver.actuators import Servo
+from platform_driver.numerics import Array
+from platform_driver.sensors import Laser
+
+SLOWEST_HZ = 0.25
+_ACCELERATION_SHARE = 0.15
+_PAUSE_S = 1.0  # after each sweep, for an actuator that is late
+
+
+def top_hz(servo: Servo, rate_hz: float) -> float:
+    """Dead time and lag look alike at low frequency, so the sweep goes up to where they part."""
+    return float(np.clip(min(1.25 * servo.bandwidth_hz, rate_hz / 10), 1.0, 5.0))
+
+
+def _sweep(servo: Servo, reach_m: float, duration_s: float, rate_hz: float) -> Array:
+    share = np.linspace(0, 1, round(duration_s / KNOT_S))
+    omega = 2 * np.pi * SLOWEST_HZ * (top_hz(servo, rate_hz) / SLOWEST_HZ) ** share
+    speed, acceleration = careful_speed_mps(servo), _ACCELERATION_SHARE * servo.acceleration_mps2
+    fade = np.sin(np.pi / 2 * np.minimum(np.minimum(share / 0.2, (1 - share) / 0.1), 1)) ** 2
+    path = fade * np.sin(np.cumsum(omega) * KNOT_S) / np.hypot(omega / speed, omega**2 / acceleration)
+    peaks = [np.abs(np.diff(path, order)).max() / KNOT_S**order for order in range(3)]
+    return np.append(path * min(np.divide([reach_m, speed, acceleration], peaks)), np.zeros(round(_PAUSE_S / KNOT_S)))
+
+
+def _laser_reach_m(bench: Bench) -> float:
+    """A quarter of the shortest measuring range."""
+    lasers = [sensor for sensor in bench.sensors.values() if isinstance(sensor, Laser)]
+    return min(laser.span_m or float(np.ptp(laser.range_m or (0, 2))) for laser in lasers) / 4
+
+
+def calibration_path(bench: Bench, rest_s: float, sweep_s: float, rate_hz: float) -> Array:
+    table, laser_m = bench.table, _laser_reach_m(bench)
+    stroke_m = (table.geometry.leg_max_m - table.geometry.leg_min_m) / 2
+    parts = [np.zeros((round(rest_s / KNOT_S), 7))]
+    for axis, (limit, gain) in enumerate(zip(table.envelope.limits, leg_gains(bench, np.zeros(6)), strict=True)):
+        if limit:
+            reach_m = min(0.4 * limit * gain, 0.3 * stroke_m, laser_m * gain)
+            parts.append(np.outer(_sweep(table, reach_m, sweep_s, rate_hz) / gain, np.eye(7)[axis]))
+    reach_m = min(0.3 * bench.compensator.stroke_m, laser_m)
+    parts.append(np.outer(_sweep(bench.compensator, reach_m, 1.5 * sweep_s, rate_hz), np.eye(7)[6]))
+    return np.vstack([*parts, np.zeros((round(_PAUSE_S / KNOT_S), 7))])

@@ -1,0 +1,91 @@
+"""A look at a table's controller, a leg's drive or a compensator."""
+
+import numpy as np
+
+from platform_driver.actuators import Drive, Table
+from platform_driver.bench import Bench
+from platform_driver.commissioning.probe import answers, check_signature, show_orders, suggest
+from platform_driver.commissioning.report import DeviceReport, hexadecimal, numbers
+from platform_driver.drive import OVERTRAVEL, DriveDriver
+from platform_driver.geometry import POSE_COLUMNS, POSE_UNITS
+from platform_driver.live import check_addresses
+from platform_driver.modbus import Links
+from platform_driver.numerics import Array
+from platform_driver.rig import DeviceError
+from platform_driver.wire import Coordinates
+
+_POLLS = 20
+
+
+def _fault_in(drive: Drive, values: list[float]) -> str | None:
+    least, greatest = drive.servo.stroke_limits_m
+    margin = OVERTRAVEL * (greatest - least)
+    # A float32 with its bytes in the wrong order is often tiny, which on an axis that reads 0 at neutral looks right.
+    if not all(value == 0 or 1e-20 < abs(value) < 1e20 for value in values):
+        return f"its feedback, {numbers(values)}, is no position"
+    position = Coordinates(drive, drive.servo.map.feedback).from_device(values)
+    if not least - margin <= position.min() <= position.max() <= greatest + margin:
+        return f"it reads {numbers(position)} m, outside its stroke of {least:g} to {greatest:g} m"
+    return None
+
+
+async def check_drive(drive: Drive, links: Links, report: DeviceReport, rate_hz: float) -> None:
+    unit, layout = await links.open(drive.name, drive.device), drive.servo.map
+    driver = DriveDriver(drive, unit)
+    links.reserve(drive.name, drive.device, rate_hz, driver.cycle)
+    is_itself = await check_signature(unit, report, layout)
+
+    feedback, values = list(layout.feedback.values()), {}
+    runs = layout.runs(feedback, layout.read_across)
+    for run in runs:
+        if not (words := await answers(unit, report, layout, run)):
+            return
+        report.facts["raw"] = f"{report.facts.get('raw', '')} {hexadecimal(words)}".strip()
+        values.update(zip(run, layout.block(run).decode(words), strict=True))
+    if len(runs) == 1:
+        show_orders(report, layout, feedback, words)
+    if not is_itself:
+        return
+    if fault := _fault_in(drive, [values[register] for register in feedback]):
+        fix = len(runs) == 1 and await suggest(
+            unit, report, layout, feedback, lambda other: not _fault_in(drive, other)
+        )
+        report.problems.append(fault + (fix or "; check the feedback's scale and offset"))
+        return
+
+    trips_s = []
+    for _ in range(_POLLS):
+        _, status, (_, state, position, _) = await driver.poll()
+        trips_s.append(unit.answered_s - unit.sent_s)
+    report.facts["status"] = f"0x{status & 0xFFFFFFFF:04X}, {state.name.lower().replace('_', ' ')}"
+    report.facts["position"] = f"{numbers(position)} m"
+    if isinstance(drive.servo, Table) and len(position) == 6:
+        show_pose(report, drive.servo, position)
+    report.timed(drive.device, driver.inputs.reads[-1], trips_s)
+    if not drive.device.is_rtu and (cycle_s := min(trips_s) * len(driver.cycle)) > 1 / rate_hz:
+        report.problems.append(f"its link can carry {1 / cycle_s:.0f} Hz, not {rate_hz:g} Hz; lower the rate")
+    try:
+        await driver.greet(reset=False)
+    except DeviceError as error:
+        report.failed(error)
+
+
+def show_pose(report: DeviceReport, table: Table, legs_m: Array) -> None:
+    pose = table.geometry.poses(legs_m)
+    if np.isnan(pose).any():
+        report.problems.append("no pose gives these leg lengths; check the geometry, and the legs' order and zeros")
+    else:
+        shown = zip(POSE_COLUMNS, (pose * POSE_UNITS).round(3) + 0.0, strict=True)
+        report.facts["pose"] = "  ".join(f"{name} {value:g}" for name, value in shown)
+
+
+async def read_positions(bench: Bench) -> tuple[Array, float]:
+    """The six legs' lengths and the compensator's travel."""
+    check_addresses(bench)
+    positions = []
+    with Links() as links:
+        for drive in bench.drives:
+            unit = await links.open(drive.name, drive.device)
+            await unit.verify(drive.servo.map)
+            positions += (await DriveDriver(drive, unit).poll()).feedback.position.tolist()
+    return np.array(positions[:6]), sum(positions[6:], 0.0)
