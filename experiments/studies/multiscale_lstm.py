@@ -1,0 +1,240 @@
+"""Chen, Zhan, Chang, Xu and Liu 2024: a container ship's heave and pitch, 10, 30 and 60 s ahead."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from experiments.limits import forecast_limit
+from experiments.motion.base import GRAVITY_MPS2, KNOT_MPS
+from experiments.motion.nonlinear import LinearShip, load_coefficients, simulate
+from experiments.motion.spectra import WaveSystem, jonswap
+from experiments.motion.waves import RandomWaves, RegularWaves, Waves, few_waves
+from experiments.page import Section, new_figure
+from experiments.progress import progress_bar
+from experiments.studies.frame import Claim, Findings
+from predictors.forecast import Task, make_predictor
+from predictors.neural import Lstm, Record
+from predictors.numerics import Array
+
+# By speed in knots and height in metres: the paper's R² of heave and pitch at each horizon.
+REGULAR = {
+    (9, 6): [(0.960, 0.948)],
+    (9, 10): [(0.935, 0.931)],
+    (18, 6): [(0.928, 0.922)],
+    (18, 10): [(0.912, 0.902)],
+    (24, 3): [(0.860, 0.898)],
+    (30, 3): [(0.841, 0.863)],
+}
+IRREGULAR = {
+    (10, 6): [(0.932, 0.912), (0.889, 0.907), (0.821, 0.832)],
+    (10, 10): [(0.894, 0.891), (0.808, 0.810), (0.724, 0.739)],
+    (14, 6): [(0.838, 0.857), (0.798, 0.780), (0.704, 0.709)],
+    (14, 10): [(0.772, 0.796), (0.706, 0.706), (0.674, 0.692)],
+}
+HORIZONS_S = (10.0, 30.0, 60.0)
+CHANNELS = ("heave_m", "pitch_rad")
+PEAK_PERIOD_S, NOISE, SINES, SETTLE_S, SEED = 9.5, 0.01, 30, 200, 0
+AR_LAGS = (15, 45, 120)
+PAPER, LSTM, AR, DEFAULT, HINDSIGHT, LIMIT = "the paper", "our LSTM", "AR", "our default", "hindsight", "linear limit"
+METHODS = (PAPER, LSTM, AR, DEFAULT, HINDSIGHT, LIMIT)
+HINDSIGHT_LAGS = 100
+TIE = 0.02  # of R²: about what an hour's record can tell apart
+
+
+@dataclass(frozen=True)
+class Seas:
+    """The paper's table on one kind of sea."""
+
+    name: str
+    cases: list[tuple[int, int]]
+    r2: dict[str, Array]  # by method: [case, horizon, channel]
+
+
+def _regular(speed_kn: float, height_m: float) -> Waves:
+    omega = np.sqrt(2 * np.pi * GRAVITY_MPS2 / load_coefficients("container").hull.length_m)
+    return RegularWaves(np.array([height_m / 2 + 0j]), np.array([omega]), np.array([np.pi]), speed_kn * KNOT_MPS)
+
+
+def _irregular(speed_kn: float, hs_m: float, sines: int | None, seed: int, peak_s: float = PEAK_PERIOD_S) -> Waves:
+    systems, speed_mps = [WaveSystem(*jonswap(hs_m, peak_s, 1))], speed_kn * KNOT_MPS
+    return few_waves(systems, sines, speed_mps, seed) if sines else RandomWaves(systems, speed_mps, seed)
+
+
+def _record(waves: Waves, count: int, random: np.random.Generator) -> tuple[Array, Array]:
+    """At 1 Hz: the motion, and the same as a sensor gives it."""
+    motion = simulate("container", waves, 0.5, 2 * (SETTLE_S + count))[2 * SETTLE_S :: 2]
+    return motion, motion + NOISE * motion.std(axis=0) * random.standard_normal(motion.shape)
+
+
+def _limit(waves: Waves, horizons_s: Sequence[float], lags: int = 200) -> Array:
+    ship = LinearShip(load_coefficients("container"), waves.speed_mps)
+    return 1 - forecast_limit(waves, lambda omega, _: ship.rao(omega), 1.0, horizons_s, NOISE, lags).T
+
+
+def _r2(forecast: Array, truth: Array, horizons_s: Sequence[float], start: int, end: int) -> Array:
+    origins = np.arange(start, end - int(max(horizons_s)))
+    later = truth[origins[:, None] + np.array(horizons_s, int)]
+    return np.asarray(1 - np.mean((forecast[origins] - later) ** 2, axis=0) / later.var(axis=0))
+
+
+def _hindsight(motion: Array, sensed: Array, horizons_s: Sequence[float], start: int) -> Array:
+    """The R² of the best linear forecast, fitted to the scored part itself, less what a fit gains by chance."""
+    origins = np.arange(start, len(motion) - int(max(horizons_s)))
+    past = sensed[origins[:, None] - np.arange(HINDSIGHT_LAGS)].reshape(len(origins), -1)
+    later = motion[origins[:, None] + np.array(horizons_s, int)].reshape(len(origins), -1)
+    residual = np.linalg.lstsq(past - past.mean(axis=0), later - later.mean(axis=0))[1]
+    return np.asarray(1 - residual / (len(past) - past.shape[1] - 1) / later.var(axis=0)).reshape(-1, 2)
+
+
+def _contest(
+    name: str, paper: dict[tuple[int, int], list[tuple[float, float]]], waves: list[Waves], count: int, epochs: int
+) -> Seas:
+    """One LSTM a channel learns from the first two thirds of every record; all are scored on the last third."""
+    random, trained = np.random.default_rng(SEED), count * 2 // 3
+    records = [_record(sea, count, random) for sea in waves]
+    horizons_s, steps = (HORIZONS_S[:1], 30) if paper is REGULAR else (HORIZONS_S, 45)
+    r2 = {method: np.empty((len(waves), len(horizons_s), 2)) for method in (LSTM, AR, DEFAULT)}
+    for channel, order in enumerate(([0, 1], [1, 0])):
+        task = Task(1.0, horizons_s, (CHANNELS[channel], CHANNELS[1 - channel]), SEED)
+        network = Lstm(
+            task,
+            steps=steps,
+            hidden=64,
+            learning_rate=5e-4,
+            decay=0,
+            batch=32,
+            epochs=epochs,
+            polish=False,
+            patience=8,
+            most_windows=15_000,
+        )
+        with progress_bar(f"{name}: {CHANNELS[channel]}", epochs) as advance:
+            network.fit_records([Record(sensed[:trained, order]) for _, sensed in records], advance)
+        for case, (motion, sensed) in enumerate(records):
+            truth, samples = motion[:, channel], sensed[:, order]
+            network.reset()
+            for method, predictor in ((LSTM, network), (DEFAULT, make_predictor("default", task))):
+                r2[method][case, :, channel] = _r2(predictor.run(samples).value, truth, horizons_s, trained, count)
+            rivals = [make_predictor("ar", task, most_lags=lags, window_periods=1000) for lags in AR_LAGS]
+            tables = [rival.run(samples).value for rival in rivals]
+            best = np.nanargmax([_r2(table, truth, horizons_s, count // 2, trained) for table in tables], axis=0)
+            chosen = np.column_stack([tables[index][:, column] for column, index in enumerate(best)])
+            r2[AR][case, :, channel] = _r2(chosen, truth, horizons_s, trained, count)
+    r2[HINDSIGHT] = np.array([_hindsight(*record, horizons_s, trained) for record in records])
+    r2[LIMIT] = np.array([_limit(sea, horizons_s) for sea in waves])
+    return Seas(name, list(paper), {PAPER: np.array(list(paper.values())), **r2})
+
+
+def _table(seas: Seas, text: str) -> Section:
+    r2 = np.stack([seas.r2[method] for method in METHODS], axis=-1).round(3)
+    rows = [
+        (*seas.cases[case], HORIZONS_S[ahead], ("heave", "pitch")[channel], *r2[case, ahead, channel])
+        for case, ahead, channel in np.ndindex(seas.r2[PAPER].shape)
+    ]
+    return Section(f"R² in {seas.name}", text, ("Speed (kn)", "Height (m)", "Ahead (s)", "Motion", *METHODS), rows)
+
+
+def _span(values: Array) -> str:
+    return f"{values.min():.3f} to {values.max():.3f}"
+
+
+def _reproduced(seas: Seas, ahead: int) -> Claim:
+    paper, ours, limit = (seas.r2[method][:, ahead] for method in (PAPER, LSTM, LIMIT))
+    return Claim(
+        f"The LSTM reaches the paper's R², to {TIE}, {HORIZONS_S[ahead]:g} s ahead in {seas.name}",
+        _span(paper),
+        f"{_span(ours)}: {np.sum(ours >= paper - TIE)} of {paper.size} figures; the linear limit is {_span(limit)}",
+        bool(np.all(ours >= paper - TIE)),
+    )
+
+
+def _default_claims(every: list[Seas]) -> list[Claim]:
+    r2 = {method: np.concatenate([seas.r2[method].ravel() for seas in every]) for method in METHODS}
+    possible = r2[PAPER] <= r2[LIMIT]
+    margin = (r2[DEFAULT] - r2[PAPER])[possible]
+    beyond = np.sum((margin < 0) & (r2[PAPER] > r2[HINDSIGHT])[possible])
+    claims = [
+        Claim(
+            "Our default meets every published figure that lies within the linear limit",
+            f"{possible.sum()} of {possible.size} figures do",
+            f"it meets {np.sum(margin >= 0)}; {beyond} of the others are beyond even hindsight on the nonlinear ship",
+            margin.min() >= 0,
+        )
+    ]
+    for rival in (LSTM, AR):
+        margin = r2[DEFAULT] - r2[rival]
+        measured = f"in {np.sum(margin >= -TIE)} of {margin.size}; the difference in R² is {_span(margin)}"
+        claims.append(Claim(f"Our default matches or beats {rival}, to {TIE}", "–", measured, margin.min() >= -TIE))
+    return claims
+
+
+def _what_it_would_take() -> Section:
+    """The limit under other readings of the paper's sea."""
+    rows: list[tuple[object, ...]] = [("the paper's figure", "", *(heave for heave, _ in IRREGULAR[10, 6]))]
+    seas = {f"{sines} sines": _irregular(10, 6, sines, SEED) for sines in (10, 30, 100, 300)}
+    seas["continuous"] = _irregular(10, 6, None, SEED)
+    seas["continuous, with 9.5 s as Tz"] = _irregular(10, 6, None, SEED, 1.408 * PEAK_PERIOD_S)
+    for (name, waves), lags in product(seas.items(), (45, 200)):
+        rows.append((name, lags, *_limit(waves, HORIZONS_S, lags)[:, 0].round(3)))
+    text = "The linear limit on the R² of heave at 10 kn in Hs 6 m. A finite sum of waves can be followed far ahead."
+    return Section("What the figures would take", text, ("Sea", "Past samples", "10 s", "30 s", "60 s"), rows)
+
+
+def _picture(every: list[Seas]) -> Section:
+    figure = new_figure()
+    for axes, seas in zip(figure.subplots(1, len(every), sharey=True), every, strict=True):
+        for method in METHODS:
+            axes.plot(
+                HORIZONS_S,
+                seas.r2[method].mean(axis=(0, 2)),
+                ":" if method in (HINDSIGHT, LIMIT) else "o-",
+                label=method,
+            )
+        axes.set(title=f"In {seas.name}", xlabel="Ahead (s)", ylabel="Mean R²")
+    figure.axes[0].legend()
+    return Section("Skill against the horizon", figure=figure, figure_name="multiscale")
+
+
+def study(quick: bool) -> Findings:
+    count, epochs = (1500, 3) if quick else (10_800, 45)
+    regular = _contest("regular waves", REGULAR, [_regular(*case) for case in REGULAR], 900, max(epochs, 10))
+    random, finite = (
+        _contest(
+            name, IRREGULAR, [_irregular(*case, sines, SEED + n) for n, case in enumerate(IRREGULAR)], count, epochs
+        )
+        for name, sines in (("a continuous spectrum", None), (f"a sum of {SINES} waves", SINES))
+    )
+    return Findings(
+        "A container ship's heave and pitch by LSTM, at several time scales",
+        "Chen, Zhan, Chang, Xu and Liu 2024, J. Ship Mechanics 28(12), doi 10.3969/j.issn.1007-7294.2024.12.001",
+        "The nonlinear model of the 15,000 TEU ship meets head seas. The paper's irregular seas are rebuilt twice, "
+        f"from a continuous spectrum and as a finite sum of waves, for {count:,} s each.",
+        [
+            _reproduced(regular, 0),
+            *(_reproduced(seas, ahead) for seas in (random, finite) for ahead in range(len(HORIZONS_S))),
+            *_default_claims([regular, random, finite]),
+        ],
+        [
+            _table(regular, "Waves one ship long. The paper's last two cases are from a towing tank; ours are not."),
+            _table(random, "What a real sea is like. Height is Hs."),
+            _table(finite, "The same spectra, as the paper says that it made them."),
+            _picture([random, finite]),
+            _what_it_would_take(),
+        ],
+        [
+            "The hull is parametric, with the paper's main dimensions and displacement; its lines are not public.",
+            "The spectrum is Pierson-Moskowitz and 9.5 s is its peak period. The paper names no spectrum, and gives no "
+            f"number of waves: our finite sea has {SINES}, of equal energy.",
+            "Samples are at 1 Hz with 1 % noise, and are scored against the motion without it.",
+            "The LSTM has the paper's Adam at 0.0005 and its 30 or 45 inputs, of both motions. It has 64 units and "
+            f"gives every horizon at once. It trains for up to {epochs} epochs, stopping early, on the first two "
+            "thirds of all records of one kind of sea. The last third is scored.",
+            f"AR takes the best of {', '.join(map(str, AR_LAGS))} lags on the data before that third. AR and our "
+            "default learn online, from each record alone.",
+            "The linear limit is that of the linear ship, from 200 s of both motions. To a linear forecast the "
+            "nonlinear forces are more noise, so hindsight stands beside it: least squares on the scored record "
+            f"itself, from {HINDSIGHT_LAGS} s of both motions, adjusted for the number of weights.",
+        ],
+    )
