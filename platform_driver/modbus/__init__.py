@@ -1,19 +1,5 @@
 """Modbus as the drivers need it: shared links that never repeat a request, and numbers in registers."""
 
-from platform_driver.modbus.link import LinkLost, Links, ReplyError, Unit
-from platform_driver.modbus.registers import ORDERS, Block, Order, Register, RegisterMap, Signature
-from platform_driver.modbus.requests import Request
+import lazy_loader
 
-__all__ = [
-    "ORDERS",
-    "Block",
-    "LinkLost",
-    "Links",
-    "Order",
-    "Register",
-    "RegisterMap",
-    "ReplyError",
-    "Request",
-    "Signature",
-    "Unit",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)  # the names are in __init__.pyi
