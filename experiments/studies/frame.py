@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
@@ -13,6 +13,7 @@ from experiments.page import Section, write_page
 from predictors.numerics import Array
 
 RESULTS_VERSION = 1
+MATCH = 1.03  # one method matches another if its error is at most this many times the other's
 REDUCED = "This is the quick run, with less data and training: it shows that the study works. Quote the full run."
 
 
@@ -36,6 +37,10 @@ class Findings:
 
 def rms(values: Array) -> float:
     return float(np.sqrt(np.mean(np.square(values))))
+
+
+def listed(settings: Mapping[str, float]) -> str:
+    return ", ".join(f"{name} {value:.4g}" for name, value in settings.items()) or "its defaults"
 
 
 def _stored(cell: object) -> object:

@@ -92,10 +92,32 @@ class BinaryLstm(Network):
         return states[:, -1]
 
 
+@torch.no_grad()
+def _spread_over_the_inputs(network: Network) -> None:
+    """Nguyen and Widrow's start: each tanh unit faces a random way, and is steep on its own slice of [-1, 1]."""
+    if isinstance(network, Recurrent):
+        layers = [(weights[:2], weights[2:]) for weights in network.cells.all_weights]
+    else:
+        layers = [([layer.weight], [layer.bias]) for layer in network.get_submodule("layers").children()]
+    for matrices, biases in layers:
+        widths = [matrix.shape[1] for matrix in matrices]
+        units = len(biases[0])
+        size = 2 * 0.7 * units ** (1 / sum(widths))  # tanh is taken to be active from -2 to 2
+        rows = size * nn.functional.normalize(torch.empty(units, sum(widths)).uniform_(-1, 1))
+        for matrix, part in zip(matrices, rows.split(widths, dim=1), strict=True):
+            matrix.copy_(part)
+        for bias in biases:
+            bias.copy_(size * torch.linspace(-1, 1, units) * rows[:, 0].sign() / len(biases))
+    for parameter in network.output.parameters():
+        parameter.uniform_(-1, 1)
+
+
 def build_network(recipe: Recipe, features: int, outputs: int, seed: int) -> Network:
     """Its first weights follow from the seed, and torch's own generator is left as it was."""
     kinds = {"feedforward": FeedForward, "elman": Recurrent, "lstm": Recurrent, "binary-lstm": BinaryLstm}
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         network: Network = kinds[recipe.network](recipe, features, outputs)
+        if recipe.start == "nguyen-widrow":
+            _spread_over_the_inputs(network)
     return network

@@ -16,6 +16,7 @@ from predictors.neural.windows import Record, examples, windows_at
 from predictors.numerics import Array
 
 FIRST_LESSON_WINDOWS = 360
+FIRST_LESSON_S = 20.0  # at the soonest: a faster rate brings no more waves
 LESSON_GROWTH = (1, 3, 9)  # of the record's length, from one lesson to the next
 LESSON_WINDOWS = 1000
 LESSON_EPOCHS = {"adam": 50, "traingdx": 300, "descent": 300}  # about a second of CPU
@@ -25,7 +26,7 @@ class NetworkPredictor(Predictor):
     """Takes `rate_hz` and the fields of `Recipe` as settings.
 
     Unless `fit` or a saved model has taught it, it gives NaN at first, then teaches itself from what it has observed:
-    after some 400 samples at its own rate, and again after three and nine times as many.
+    after 20 s or some 400 samples at its own rate, whichever is later, and again after three and nine times as long.
     """
 
     recipe = Recipe()
@@ -46,6 +47,7 @@ class NetworkPredictor(Predictor):
 
     def reset(self) -> None:
         first = FIRST_LESSON_WINDOWS + 2 * (self.recipe.span + int(self.task.steps.max()))
+        first = max(first, round(FIRST_LESSON_S * self.task.rate_hz))
         self._lessons = [first * growth for growth in LESSON_GROWTH]
         self._seen: list[Array] = []
         self._self_taught: Model | None = None

@@ -6,6 +6,7 @@ from predictors.lagged import check_setting
 
 CHOICES = {
     "network": ("lstm", "binary-lstm", "elman", "feedforward"),
+    "start": ("torch", "nguyen-widrow"),
     "rule": ("adam", "traingdx", "descent"),
 }
 LIMITS = {
@@ -41,6 +42,7 @@ class Recipe:
     trend_forget: float = 0.96  # xi_f
     trend_input: float = 0.04  # and xi_i
 
+    start: str = "torch"  # the first weights; "nguyen-widrow" is how MATLAB starts a tanh network
     rule: str = "adam"
     learning_rate: float = 0.01
     decay: float = 0.001  # adam only
@@ -58,6 +60,8 @@ class Recipe:
                 raise ValueError(f"{name} is {getattr(self, name)!r}; choose from {', '.join(choices)}")
         for name, (low, high) in LIMITS.items():
             check_setting(name, getattr(self, name), low, high)
+        if self.start != "torch" and self.network.endswith("lstm"):
+            raise ValueError(f"start is {self.start!r}, which is for elman and feedforward only; leave it out")
         if not isinstance(self.polish, bool):
             raise ValueError(f"polish is {self.polish!r}; give true or false")
 

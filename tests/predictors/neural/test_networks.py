@@ -79,3 +79,11 @@ def test_every_layer_of_a_deep_network_counts_and_torchs_generator_is_untouched(
     assert torch.equal(state, torch.get_rng_state())
     built(torch.ones(7, 5, 2)).sum().backward()
     assert all(parameter.grad.abs().sum() > 0 for parameter in built.parameters())
+
+
+def test_nguyen_widrow_weights_have_one_length_over_inputs_and_context_and_evenly_spread_biases():
+    cells = build_network(Recipe("elman", hidden=15, start="nguyen-widrow"), 5, 1, seed=0).cells.requires_grad_(False)
+    size = 1.4 * 15 ** (1 / 20)
+    assert torch.cat([cells.weight_ih_l0, cells.weight_hh_l0], dim=1).norm(dim=1).tolist() == pytest.approx([size] * 15)
+    spaced = [abs(unit - 7) / 7 * size for unit in range(15)]
+    assert (cells.bias_ih_l0 + cells.bias_hh_l0).abs().tolist() == pytest.approx(spaced, abs=1e-6)
