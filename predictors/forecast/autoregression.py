@@ -41,7 +41,7 @@ class Autoregression(LinearPredictor):
 
 
 class _Learner(BlendLearner):
-    models = 1
+    models = long_models = 1
 
     def __init__(self, task: Task, most_lags: int, lags_per_period: float, window_periods: float) -> None:
         super().__init__(task)

@@ -1,32 +1,30 @@
-"""The default predictor: a blend of restrained vector autoregressions."""
+"""The default predictor: a blend of restrained vector autoregressions.
+
+Ship motion is nearly Gaussian, so the best predictor is nearly linear, and the art is in learning many weights from
+few waves. The inputs are orthogonalised from newest to oldest, and each keeps only as much of its gain as stands out
+from chance. Rivals differ in how they judge that, in whether they use the other channels and in how far back they look.
+"""
+
+from functools import cache
+from itertools import pairwise
 
 import numpy as np
 
 from predictors.forecast.base import Task
 from predictors.forecast.layout import Layout
 from predictors.forecast.learning import BlendLearner
-from predictors.forecast.linear import MOST_BOXES, LinearPredictor
+from predictors.forecast.linear import LinearPredictor
 from predictors.forecast.regression import Moments, Nested
 from predictors.numerics import Array
 
-STEPS_PER_PERIOD = 8
-MEMORY_STEPS = 56
-HELPER_STEPS = 25
-GROWTH = 1.6
-SPANS = [1000, 15]
-BANDWIDTH = 0.4
-# window, all channels, kind, strength
-RIVALS = [
-    (0, 1, "t", 1),
-    (0, 1, "t", 3),
-    (0, 0, "t", 1.5),
-    (0, 1, "r", 0.1),
-    (0, 1, "r", 3),
-    (0, 0, "r", 1),
-    (1, 1, "t", 2),
-    (1, 0, "t", 1.5),
-]
-DECAY = 2
+MEMORY_STEPS = 86  # a little over five periods
+HELPER_STEPS = 38
+HELPER_BOXES = 160  # in all
+SINGLE_LAGS = 24  # of the first channel: a quiet sensor's finest detail tells where the deck is going
+WINDOW_PERIODS = (1000, 15)  # one for a steady sea, and one that soon forgets the last
+CERTAIN = 20.0  # a gain whose square is this many times that of chance is real, whatever its neighbours are
+CAUTIOUS_STEPS = 12
+CAUTIOUS_NOISE = 0.05  # the cautious model assumes this much noise on a step's mean, as a share of the motion
 
 
 class Default(LinearPredictor):
@@ -41,68 +39,83 @@ class Default(LinearPredictor):
 
 
 class _Learner(BlendLearner):
-    def __init__(self, task: Task) -> None:
-        self.models, self.steps_per_period = len(RIVALS), STEPS_PER_PERIOD
-        super().__init__(task)
+    models, long_models = 8, 5
+    steps_per_period = 16
 
     def boxes(self, step: int, room: int) -> list[tuple[int, int, int]]:
-        edges = {0, *(step * lag for lag in range(1, min(room, MEMORY_STEPS) + 1))}
-        edges |= {round(step / GROWTH**power) for power in range(30)}
-        if room > 1:
-            edges.add(3 * step // 2)
-        ordered = sorted(edges)
-        spans = list(zip(ordered, ordered[1:], strict=False))
-        boxes = [
-            (channel, near, far)
-            for near, far in spans
-            for channel in range(len(self.task.channels))
-            if channel == 0 or far <= HELPER_STEPS * step
-        ]
-        return boxes[:MOST_BOXES]
+        def of_channel(channel: int, steps: int, singles: int) -> list[tuple[int, int, int]]:
+            halving = {3 * step // 2, *(step >> power for power in range(step.bit_length()))}
+            edges = {*halving, *range(singles), *range(0, steps * step + 1, step)}
+            return [(channel, near, far) for near, far in pairwise(sorted(edges)) if far <= room * step]
+
+        boxes = of_channel(0, MEMORY_STEPS, SINGLE_LAGS)
+        helpers = [of_channel(channel, HELPER_STEPS, 0) for channel in range(1, len(self.task.channels))]
+        for helper in helpers:
+            boxes += helper[: HELPER_BOXES // len(helpers)]
+        return sorted(boxes, key=lambda box: (box[1], box[0]))
 
     def spans(self, period: float) -> list[float]:
-        return [periods * period for periods in SPANS]
+        return [periods * period for periods in WINDOW_PERIODS]
 
     def fit(self, layout: Layout, windows: list[Moments]) -> list[Array]:
-        channel, near, far = layout.boxes.T
-        lag = (near + far + 1) / 2 / layout.step
-        place = np.zeros(len(channel))
-        for c in range(layout.channels):
-            place[channel == c] = np.log(np.arange(np.sum(channel == c)) + 2)
-        near_by = np.exp(-0.5 * ((place[:, None] - place) / BANDWIDTH) ** 2) * (channel[:, None] == channel)
-        near_by /= near_by.sum(axis=1, keepdims=True)
-        overlap = layout.step / layout.stride
-        cache = {}
-        models = []
-        for window, multi, kind, strength in RIVALS:
-            moments = windows[window]
-            chosen = np.flatnonzero((channel == 0) | multi)
-            if (window, multi) not in cache:
-                nested = Nested(moments, chosen)
-                used = np.arange(1, len(chosen) + 1)[:, None]
-                noise = nested.unexplained() / np.maximum(moments.rows - used - 1, 1e-3)
-                t2 = nested.gains**2 / noise
-                smooth = near_by[chosen][:, chosen] @ np.minimum(t2, 30 * overlap)
-                cache[window, multi] = nested, smooth, t2
-            nested, smooth, t2 = cache[window, multi]
-            if kind == "t":
-                models.append(
-                    nested.model(
-                        np.maximum(
-                            np.maximum(0, 1 - strength * overlap**0.5 / (smooth + 1e-9)),
-                            1 - 10 * strength * overlap**0.5 / (t2 + 1e-9),
-                        )
-                    )
-                )
-            else:
-                inn = np.zeros(layout.channels)
-                left = nested.unexplained()[-1]
-                for c in range(layout.channels):
-                    inn[c] = left[layout.target_channels == c].max()
-                penalty = (
-                    strength * inn[channel] * (1 + lag) ** DECAY / moments.rows * overlap * layout.step / (far - near)
-                    if 0
-                    else strength * inn[channel] * (lag + 0.02) ** DECAY / moments.rows * overlap
-                )
-                models.append(Nested(moments, chosen, penalty[chosen]).model())
-        return models
+        channels = layout.boxes[:, 0]
+        every, own = np.arange(len(channels)), np.flatnonzero(channels == 0)
+        long, short = (_Evidence(moments, every, layout) for moments in windows)
+        long_own, short_own = long, short
+        if len(own) < len(every):
+            long_own, short_own = (_Evidence(moments, own, layout) for moments in windows)
+        _, near, far = layout.boxes.T
+        recent = own[far[own] <= CAUTIOUS_STEPS * layout.step]
+        noise = CAUTIOUS_NOISE**2 * windows[-1].variances[-1] * layout.step / (far - near)[recent]
+        return [
+            long.shrunk(1.0),
+            long.shrunk(3.0),
+            long.truncated(),
+            long_own.shrunk(1.0),
+            long_own.truncated(),
+            short.shrunk(1.5),
+            short_own.truncated(),
+            Nested(windows[-1], recent, noise).model(),
+        ]
+
+
+class _Evidence:
+    """Each input's squared gain, in units of what chance alone would give it."""
+
+    def __init__(self, moments: Moments, chosen: np.ndarray, layout: Layout) -> None:
+        self._nested = nested = Nested(moments, chosen)
+        channels = layout.boxes[chosen, 0]
+        self._groups = [np.flatnonzero(channels == channel) for channel in np.unique(channels)]
+        # Rows overlap, so they count for less than their number, though by less than the overlap itself.
+        rows = moments.rows / np.sqrt(layout.step / layout.stride)
+        used = np.arange(1, min(len(chosen), max(1, int(2 * rows / 3))) + 1)[:, None]
+        chance = nested.unexplained()[: len(used)] / np.maximum(rows - used - 1, 0.1)
+        best_order = np.argmin(chance * (rows + used), axis=0)  # by the final prediction error
+        self._squares = nested.gains**2 / np.take_along_axis(chance, best_order[None], axis=0)
+        self._squares[int(2 * rows / 3) + 1 :] = 0
+
+    def shrunk(self, caution: float) -> Array:
+        """Empirical Bayes: a gain is as credible as those of the same channel at about the same age."""
+        typical = np.empty_like(self._squares)
+        for group in self._groups:
+            typical[group] = _neighbours(len(group)) @ np.minimum(self._squares[group], CERTAIN)
+        doubt = caution / np.maximum(np.maximum(typical, 2 * self._squares / CERTAIN), caution)
+        return self._nested.model(1 - doubt)
+
+    def truncated(self) -> Array:
+        """An average over how far back to read each channel, weighted by a softened Akaike criterion."""
+        kept = np.empty_like(self._squares)
+        for group in self._groups:
+            merit = np.cumsum(self._squares[group] - 2, axis=0) / CERTAIN
+            best = np.maximum(merit.max(axis=0), 0)
+            at_least = np.cumsum(np.exp(np.maximum(merit - best, -50))[::-1], axis=0)[::-1]
+            kept[group] = at_least / (at_least[0] + np.exp(-np.minimum(best, 50)))
+        return self._nested.model(kept)
+
+
+@cache
+def _neighbours(count: int) -> Array:
+    """Row k averages over about 0.7 k to 1.5 k."""
+    place = np.log(np.arange(count) + 2)
+    nearness: Array = np.exp(-0.5 * ((place[:, None] - place) / 0.4) ** 2)
+    return nearness / nearness.sum(axis=1, keepdims=True)

@@ -30,7 +30,7 @@ class History:
             self.first, held = self.count - self._capacity, self._capacity
         self._sums[:, held + 1 : held + 1 + len(rows)] = self._sums[:, [held]] + rows.T.cumsum(axis=1)
         self._target[held : held + len(rows)] = rows[:, 0]
-        self._weights[held : held + len(rows)] = np.nan
+        self._weights[held : held + len(rows)] = 1
         self.count += len(rows)
 
     def boxes(self, times: np.ndarray, boxes: np.ndarray) -> Array:
@@ -53,7 +53,7 @@ class History:
         return values
 
     def weights(self, times: np.ndarray) -> Array:
-        """The weights that were last set for these times; NaN where none were."""
+        """The weights that were last set for these times; 1 where none were."""
         return self._weights[times - self.first]
 
     def set_weights(self, times: np.ndarray, stride: int, weights: Array) -> None:

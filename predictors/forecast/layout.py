@@ -44,6 +44,19 @@ class Layout:
     def next_samples(self, models: Array) -> Array:
         return models[:, len(self._regressed) : len(self._target_boxes)]
 
+    def parabola(self, horizon_steps: Array, reach: float) -> Array:
+        """Weights by (horizon, input) that carry on a parabola through the first channel's newest boxes."""
+        channel, near, far = self.boxes.T
+        own = np.flatnonzero(channel == 0)
+        own = own[: max(3, np.sum(far[own] <= reach / 3))]
+        centre, width = (1 - near[own] - far[own]) / 2, far[own] - near[own]
+        terms = min(3, len(own))
+        means = np.column_stack([np.ones(len(own)), centre, centre**2 + (width**2 - 1) / 12])[:, :terms]
+        weights = np.zeros((len(horizon_steps), len(self.boxes) + 1))
+        fit = np.linalg.pinv(means * np.sqrt(width)[:, None]) * np.sqrt(width)
+        weights[:, own] = np.vander(horizon_steps, terms, increasing=True) @ fit
+        return weights
+
     def unroll(self, models: Array) -> Array:
         """From weights by (model, target, input) to weights by (model, horizon, input), with one step ahead last."""
         rows, transition = models[:, len(self._target_boxes) :], models[:, : len(self._regressed)]

@@ -13,18 +13,22 @@ from predictors.forecast.scoreboard import Scoreboard
 from predictors.numerics import Array
 
 FIRST_FIT_S, FIRST_FIT_SAMPLES = 2.0, 24
+SHORTEST_PERIOD_S = 0.5
+PARABOLA_S = 0.5  # this far ahead, plain extrapolation is the safest fallback: it needs no knowledge of the sea
 MOST_REPEATS = 256  # of the model's step, to reach the farthest horizon
 MOST_REBUILT_ROWS = 6000
-OUTLIER = 16.0  # a row whose squared error is more than this many times the usual one counts for less
+OUTLIER = 9.0  # a row whose squared error is more than this many times the usual one counts for less
 SCALE_PERIODS = 10.0
-POWER = 0.5
-REFIT = 2
+REFIT_PERIODS, REFIT_S, REFIT_SAMPLES = 2, 3.0, 12  # the longest of these passes between fits, once under way
 
 
 class BlendLearner(ABC):
     """A `Learner` for `LinearPredictor`. It measures time in wave periods, so it suits any rate and any scale."""
 
     models: int
+    """How many rivals `fit` gives. The last is the cautious one."""
+    long_models: int
+    """How many of them, from the first, learn from the longest window."""
     steps_per_period: float
 
     def __init__(self, task: Task) -> None:
@@ -42,7 +46,7 @@ class BlendLearner(ABC):
         self._weights: Array | None = None  # by (model then blend, horizon, input)
         self._spread = np.zeros(len(task.horizons_s))
         self._usual_square = 0.0
-        self._usual_weight = 1.0
+        self._first_row = 0  # what came before belongs to another sea
 
     @abstractmethod
     def boxes(self, step: int, room: int) -> list[tuple[int, int, int]]:
@@ -72,8 +76,10 @@ class BlendLearner(ABC):
             if self._layout is not None:
                 self._score(self._layout)
                 self._train(self._layout)
+                self._forget_old_sea()
             layout = self._lay_out()
-            pause = min(self._received / 12, max(REFIT * self._period, self.task.rate_hz), longest_lag(self.task))
+            pause = max(REFIT_PERIODS * self._period, REFIT_S * self.task.rate_hz, REFIT_SAMPLES)
+            pause = min(pause, self._received / 12, longest_lag(self.task))
             self._next_fit = self._received + max(1, int(pause))
             return self._blend(layout, fade_steps=max(1, int(min(pause, self._period))))
 
@@ -103,8 +109,7 @@ class BlendLearner(ABC):
             self._scoreboard.score_step(errors[seen, :-1], periods)
             weights = self._row_weights(errors[:, -1] ** 2, seen, periods, 1e-14 * np.mean(targets[:, -1] ** 2))
             history.set_weights(times, layout.stride, weights)
-        known = np.isfinite(weights)
-        weights = np.where(known, weights, weights[known][:50].mean() if known.any() else self._usual_weight) * seen
+        weights = weights * seen
         chunk = max(1, int(self._windows[-1].span / 4 / layout.stride))
         for start in range(0, len(times), chunk):
             rows = slice(start, start + chunk)
@@ -119,15 +124,20 @@ class BlendLearner(ABC):
         recent = float(np.minimum(squares[seen], OUTLIER * usual).mean())
         usual += (recent - usual) * min(1.0, periods / min(SCALE_PERIODS, self._received / self._period / 4))
         self._usual_square = usual = max(usual, floor, 1e-24)
-        self._usual_weight = usual**-POWER
-        weights: Array = self._usual_weight / np.maximum(1.0, squares / (OUTLIER * usual))
+        weights: Array = 1 / np.maximum(1.0, squares / (OUTLIER * usual))
         return weights
+
+    def _forget_old_sea(self) -> None:
+        old, new = slice(self.long_models), slice(self.long_models, None)
+        if self.long_models < self.models and self._scoreboard.outdone(old, new):
+            self._scoreboard.level(old, new)
+            self._first_row = self._history.count - self._windows[0].restart_from(self._windows[-1])
 
     def _lay_out(self) -> Layout:
         """Keep the layout, unless the period has changed or there are data enough for a longer memory."""
         history, layout = self._history, self._layout
         span = min(2 * history.count // 3, int(max(60 * self._period, 90 * self.task.rate_hz, 200)))
-        period = history.period(self.task.rate_hz, span)
+        period = max(history.period(self.task.rate_hz, span), SHORTEST_PERIOD_S * self.task.rate_hz)
         if not self._period / 1.5 < period < self._period * 1.5:
             self._period = period
         step = max(self.step(self._period), int(np.ceil(self._horizon_steps.max() / MOST_REPEATS)))
@@ -138,7 +148,10 @@ class BlendLearner(ABC):
             return layout
         self._layout = layout = Layout(boxes, step, self._horizon_steps)
         self._windows = [Window(span, len(boxes), len(layout.target_channels)) for span in self.spans(self._period)]
-        self._next_row = max(history.first + layout.memory, history.count - MOST_REBUILT_ROWS * layout.stride)
+        first_row = min(self._first_row, history.count - 4 * layout.memory)
+        self._next_row = max(
+            history.first + layout.memory, history.count - MOST_REBUILT_ROWS * layout.stride, first_row
+        )
         self._weights, self._issued_to = None, history.count
         self._train(layout)
         return layout
@@ -154,14 +167,27 @@ class BlendLearner(ABC):
         recent, slopes = windows[-1], weights[:, :, :-1]
         variance = max(window.variances[-1] for window in windows)
         sound = np.sum((slopes @ recent.covariance) * slopes, axis=2) <= 4 * variance
-        mean = np.r_[np.zeros(len(layout.boxes)), recent.target_means[-1]]
-        weights = np.where(sound[:, :, None], weights, mean)
+        steps = np.r_[self._horizon_steps, layout.step]
+        if max(self.task.horizons_s) <= PARABOLA_S:
+            cautious, probe = layout.parabola(steps, self._horizon_steps.max()), np.argmax(self._horizon_steps)
+        else:
+            mean = np.r_[np.zeros(len(layout.boxes)), recent.target_means[-1]]
+            cautious, probe = np.where(sound[-1, :, None], weights[-1], mean), np.intp(-1)
+        weights = np.where(sound[:, :, None], weights, cautious)
         shares = self._scoreboard.shares(sound | ~sound.any(axis=0))
         blend = np.einsum("mh,mhi->hi", shares, weights)
         self._weights = np.concatenate([weights, blend[None]])
-        self._spread = self._scoreboard.spread(np.sqrt(recent.variances[-1]))
+        deviation = np.sqrt(recent.variances[-1])
+        self._spread = self._scoreboard.spread(deviation)
 
-        next_samples = np.zeros((len(self.task.channels), len(mean)))
+        next_samples = np.zeros((len(self.task.channels), blend.shape[1]))
         next_samples[: layout.channels] = np.tensordot(shares[:, -1], layout.next_samples(models), 1)
-        patience = max(4, round(self._period))
-        return pack(layout.boxes, np.vstack([blend[:-1], next_samples]), self._spread, fade_steps, patience)
+        return pack(
+            layout.boxes,
+            np.vstack([blend[:-1], blend[probe], cautious[:-1], cautious[probe], next_samples]),
+            self._spread,
+            fade=fade_steps,
+            period=max(4, round(self._period)),
+            probe=max(steps[probe], 1e-3),
+            widest=2 * deviation,
+        )

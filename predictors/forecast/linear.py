@@ -18,11 +18,16 @@ BLOCK_S = 0.5  # between hand-overs, and so the time that the learner has
 SPIKE_FACTOR = 6.0  # a step this many times the largest recent one is taken for a missing sample...
 SPIKE_SAMPLES = 2  # ...unless it lasts longer than this
 
+CAUTION_FACTOR = (
+    3.0  # the cautious model gets half the say when the sharp one's square error is this many times its own
+)
+
 # A model is one flat array: this header, (channel, near lag, far lag) for each box, a spread for each horizon, and then
-# a row of weights and a constant for each horizon and for each channel's next sample.
-BOXES, FADE_STEPS, PATIENCE_STEPS, HEADER = range(4)
-COUNT, FADE, DECAY = range(3)  # the clock
-ORIGIN, LAST, MISSED, PEAK_STEP, HIGH, LOW = range(6)  # what is tracked for each channel
+# rows of weights that end in a constant. The sharp model has a row for each horizon and one for a probe, PROBE_STEPS
+# ahead; then the cautious model has the same; then there is a row for each channel's next sample.
+BOXES, FADE_STEPS, PERIOD_STEPS, PROBE_STEPS, WIDEST_SPREAD, HEADER = range(6)
+COUNT, FADE, DECAY, SHARP_SQUARE, CAUTIOUS_SQUARE, CAUTION = range(6)  # what is tracked for all channels
+ORIGIN, LAST, MISSED, PEAK_STEP, HIGH, LOW = range(6)  # and for each
 VALUE, SPREAD, STEPS, OLD_VALUE = range(4)  # what is kept for each horizon
 NEW, OLD, SCRATCH = range(3)
 
@@ -32,13 +37,18 @@ def longest_lag(task: Task) -> int:
     return 1 << min(18, max(10, math.ceil(math.log2(300 * task.rate_hz))))
 
 
-def pack(boxes: np.ndarray, weights: Array, spread: Array, fade_steps: int, patience_steps: int) -> Array:
-    """A model for `LinearPredictor`. It bridges missing samples for `patience_steps`."""
-    return np.concatenate([[len(boxes), fade_steps, patience_steps], boxes.ravel(), spread, weights.ravel()])
+def pack(
+    boxes: np.ndarray, rows: Array, spread: Array, *, fade: int, period: int, probe: float, widest: float
+) -> Array:
+    """A model for `LinearPredictor`. Times are in samples."""
+    return np.concatenate([[len(boxes), fade, period, probe, widest], boxes.ravel(), spread, rows.ravel()])
 
 
 class LinearPredictor(Predictor):
     """Applies the models that its learner sends, and cross-fades from each to the next.
+
+    Sharp weights go wild when the sea changes abruptly or a channel fails, long before the learner hears of it. So each
+    model comes with a cautious one, which takes over for as long as it forecasts better.
 
     The learner gets blocks whose rows hold each channel, less its first value and with gaps filled, then 1 if the
     first channel was missing. It answers with a packed model, or an empty array to keep the present one.
@@ -57,11 +67,13 @@ class LinearPredictor(Predictor):
         self._requested = False
         self._block = np.zeros((max(1, round(BLOCK_S * task.rate_hz)), channels + 1))
         self._room = len(self._block)
-        self._sums = np.zeros((channels, longest_lag(task)))
-        self._models = np.zeros((3, HEADER + 3 * MOST_BOXES + horizons + (horizons + channels) * (MOST_BOXES + 1)))
-        self._tracks = np.zeros((channels + 1, 6))  # the last row is the clock
+        self._sums = np.zeros((channels + 2, longest_lag(task)))  # rings; the last two hold the probes until due
+        self._sums[-2:] = np.nan
+        rows = 2 * (horizons + 1) + channels
+        self._models = np.zeros((3, HEADER + 3 * MOST_BOXES + horizons + rows * (MOST_BOXES + 1)))
+        self._tracks = np.zeros((channels + 1, 6))
         self._tracks[:-1, ORIGIN] = np.nan
-        self._tracks[-1, DECAY] = 1 / max(100, 60 * task.rate_hz, 4 * task.steps.max())
+        self._tracks[-1, DECAY] = 1 / max(100, 120 * task.rate_hz, 4 * task.steps.max())
         self._outputs = np.full((4, horizons), np.nan)
         self._outputs[STEPS] = task.steps
         self._value, self._spread = self._outputs[VALUE], self._outputs[SPREAD]
@@ -117,43 +129,72 @@ def _steps(
 
 @compiled
 def _step(sample: Array, sums: Array, tracks: Array, models: Array, block: Array, outputs: Array) -> None:
-    clock, new, old, boxes = tracks[-1], models[NEW], models[OLD], models[SCRATCH]
-    count, horizons, mask = int(clock[COUNT]), outputs.shape[1], sums.shape[1] - 1
-    row = block[count % len(block)]
+    shared, new, boxes = tracks[-1], models[NEW], models[SCRATCH]
+    count, horizons, mask = int(shared[COUNT]), outputs.shape[1], sums.shape[1] - 1
+    row, previous = block[count % len(block)], tracks[0, LAST]
     for channel in range(len(sample)):
         track = tracks[channel]
-        if not _accept(sample[channel], track, clock[DECAY], count) and track[MISSED] <= new[PATIENCE_STEPS]:
+        if not _accept(sample[channel], track, shared[DECAY], count) and track[MISSED] <= new[PERIOD_STEPS]:
             _fill_boxes(new, sums, count - 1, boxes)
-            reach = track[HIGH] - track[LOW]
-            guess = _weigh(new, horizons, horizons + channel, boxes)
-            guess = min(max(guess, track[LAST] - track[PEAK_STEP]), track[LAST] + track[PEAK_STEP])
-            track[LAST] = min(max(guess, track[LOW] - reach / 4), track[HIGH] + reach / 4)
+            guess = _weigh(new, horizons, 2 * (horizons + 1) + channel, boxes)
+            track[LAST] = _within_reach(guess, track, track[PEAK_STEP])
         row[channel] = track[LAST]
         sums[channel, count & mask] = sums[channel, (count - 1) & mask] + track[LAST]
     track = tracks[0]
     row[-1] = track[MISSED] > 0
-    clock[COUNT] += 1
+    shared[COUNT] += 1
     if new[BOXES] == 0:
         return
 
-    share = 1.0
-    if clock[FADE] < 1:
-        clock[FADE] = min(1.0, clock[FADE] + 1 / new[FADE_STEPS])
-        share = clock[FADE] ** 2 * (3 - 2 * clock[FADE])
-        _fill_boxes(old, sums, count, boxes)
-        for horizon in range(horizons):
-            outputs[OLD_VALUE, horizon] = _weigh(old, horizons, horizon, boxes)
-    _fill_boxes(new, sums, count, boxes)
+    sharp, cautious = sums[-2], sums[-1]
+    if track[MISSED] == 0 and not math.isnan(sharp[count & mask]):
+        actual = track[LAST] + (math.ceil(new[PROBE_STEPS]) - new[PROBE_STEPS]) * (previous - track[LAST])
+        _judge(sharp[count & mask] - actual, cautious[count & mask] - actual, new[PERIOD_STEPS], shared)
+    sharp[count & mask] = np.nan
+    caution, share = shared[CAUTION], 1.0
+    if shared[FADE] < 1:
+        shared[FADE] = min(1.0, shared[FADE] + 1 / new[FADE_STEPS])
+        share = shared[FADE] ** 2 * (3 - 2 * shared[FADE])
+        _apply(models[OLD], sums, count, caution, boxes, outputs[OLD_VALUE])
+    _apply(new, sums, count, caution, boxes, outputs[VALUE])
+    due = (count + math.ceil(new[PROBE_STEPS])) & mask
+    sharp[due], cautious[due] = _weigh(new, horizons, horizons, boxes), _weigh(new, horizons, 2 * horizons + 1, boxes)
+
+    blind = track[MISSED] > new[PERIOD_STEPS]
     for horizon in range(horizons):
-        value = _weigh(new, horizons, horizon, boxes)
+        value, spread = outputs[VALUE, horizon], new[HEADER + 3 * int(new[BOXES]) + horizon]
         if share < 1:
             value = share * value + (1 - share) * outputs[OLD_VALUE, horizon]
-        # Whatever the weights, the deck will not move much faster or farther than it has of late.
-        reach = min(3 * track[PEAK_STEP] * (outputs[STEPS, horizon] + 1), 2 * (track[HIGH] - track[LOW]))
-        value = track[ORIGIN] + min(max(value, track[LAST] - reach), track[LAST] + reach)
-        blind = track[MISSED] > new[PATIENCE_STEPS]
+        value = track[ORIGIN] + _within_reach(value, track, 3 * track[PEAK_STEP] * (outputs[STEPS, horizon] + 1))
         outputs[VALUE, horizon] = np.nan if blind else value
-        outputs[SPREAD, horizon] = np.nan if blind else new[HEADER + 3 * int(new[BOXES]) + horizon]
+        outputs[SPREAD, horizon] = np.nan if blind else spread + caution * max(0.0, new[WIDEST_SPREAD] - spread)
+
+
+@compiled
+def _judge(sharp_error: float, cautious_error: float, period_steps: float, shared: Array) -> None:
+    """Give the cautious model its share, by the two models' errors over about the last period."""
+    shared[SHARP_SQUARE] += (sharp_error**2 - shared[SHARP_SQUARE]) / period_steps
+    shared[CAUTIOUS_SQUARE] += (cautious_error**2 - shared[CAUTIOUS_SQUARE]) / period_steps
+    excess = shared[SHARP_SQUARE] / (CAUTION_FACTOR * shared[CAUTIOUS_SQUARE] + 1e-100)
+    shared[CAUTION] = 0.0 if excess <= 0.5 else 1 - 1 / (1 + min(2 * excess - 1, 1e9) ** 3)
+
+
+@compiled
+def _within_reach(value: float, track: Array, change: float) -> float:
+    """Whatever the weights, the deck will not move much faster or farther than it has of late."""
+    margin = track[HIGH] - track[LOW]
+    value = min(max(value, track[LAST] - change), track[LAST] + change)
+    return float(min(max(value, track[LOW] - margin), track[HIGH] + margin))
+
+
+@compiled
+def _apply(model: Array, sums: Array, newest: int, caution: float, boxes: Array, values: Array) -> None:
+    _fill_boxes(model, sums, newest, boxes)
+    horizons = len(values)
+    for horizon in range(horizons):
+        values[horizon] = _weigh(model, horizons, horizon, boxes)
+        if caution > 0:
+            values[horizon] += caution * (_weigh(model, horizons, horizons + 1 + horizon, boxes) - values[horizon])
 
 
 @compiled

@@ -18,17 +18,22 @@ class Window:
         self._halves = np.zeros((2, inputs + 1, inputs + 1 + targets))
         self._squares = np.zeros((2, targets + 1))
         self._filled = 0
-        self.complete = True  # whether it still holds everything that it was given
 
     def add(self, products: Array, squares: Array, samples: int) -> None:
         if self._filled >= self.span:
-            self.complete = self.complete and not self._squares[0, -1]
             for sums in (self._halves, self._squares):
                 sums[0], sums[1] = sums[1], 0
             self._filled = 0
         self._halves[1] += products
         self._squares[1] += squares
         self._filled += samples
+
+    def restart_from(self, other: "Window") -> int:
+        """Hold only what `other` holds, and say about how many samples that is."""
+        self._halves[0], self._squares[0] = 0, 0
+        self._halves[1], self._squares[1] = other._halves.sum(axis=0), other._squares.sum(axis=0)
+        self._filled = int(other.span) + other._filled
+        return self._filled
 
     def moments(self) -> "Moments | None":
         products, squares = self._halves[0] + self._halves[1], self._squares.sum(axis=0)

@@ -6,12 +6,12 @@ from predictors.forecast.history import STENCIL, History, split_steps
 from predictors.numerics import Array
 
 COVERAGE = 0.9
-GAUSSIAN_WIDTH = 1.645
-SCORE_PERIODS = 60.0  # how long a model's errors count against it
-SHARPNESS = 20.0  # a model whose mean square error is 5 % higher gets 1/e of the weight
+WIDTH = 1.75  # times the mean of short spells' RMS errors, at first
+SCORE_PERIODS = 40.0  # how long a model's errors count against it
+SHARPNESS = 12.0  # a model whose mean square error is 6 % higher gets half the weight
 SPREAD_PERIODS = 15.0
+SURPRISE = 4.0  # errors this many times larger or smaller than before mean that the sea has changed
 CALIBRATION_GAIN = 0.03  # per period
-RELATIVE = 1
 
 
 class Scoreboard:
@@ -24,7 +24,7 @@ class Scoreboard:
         self._issued = np.zeros((0, models + 2, horizons))  # by each model, by their blend, and the blend's spread
         self._scored_to = 0
         self._losses = np.zeros((models, horizons + 1))
-        self._square, self._evidence, self._log_width = np.zeros((3, horizons))
+        self._rms, self._evidence, self._log_width = np.zeros((3, horizons))
 
     def issue(self, times: np.ndarray, forecasts: Array, spread: Array) -> None:
         """Note forecasts by (time, model then blend, horizon)."""
@@ -48,11 +48,14 @@ class Scoreboard:
         squares = np.einsum("tmh,th->mh", errors**2, due / np.maximum(counts, 1))
         self._add_losses(squares[:-1], periods, slice(-1))
 
-        self._evidence = self._evidence * np.exp(-periods / SPREAD_PERIODS) + periods
-        self._square += (squares[-1] - self._square) * periods / np.maximum(self._evidence, 1e-9)
+        rms = np.sqrt(squares[-1])
+        changed = (counts > 0) & ((rms > SURPRISE * self._rms) | (self._rms > SURPRISE * rms))
+        self._evidence = self._evidence * np.exp(-periods / np.where(changed, 2, SPREAD_PERIODS)) + periods
+        self._rms += (rms - self._rms) * periods / np.maximum(self._evidence, 1e-9)
         missed = np.sum(due & (np.abs(errors[:, -1]) > issued[:, -1]), axis=0) * stride / period
         gain = CALIBRATION_GAIN / np.maximum(1, self._whole / period / 4)  # late feedback must be gentle
-        self._log_width = np.clip(self._log_width + gain * (missed - (1 - COVERAGE) * periods), -0.7, 0.7)
+        nudge = np.where(changed | (rms == 0), 0, gain * (missed - (1 - COVERAGE) * periods))
+        self._log_width = np.clip(self._log_width + nudge, -0.3, 0.7)
 
         waiting = due_at.max(axis=1) >= history.count
         self._times, self._issued, self._scored_to = self._times[waiting], self._issued[waiting], history.count
@@ -63,14 +66,22 @@ class Scoreboard:
         shares: Array = (losses.min(axis=0, initial=1e100) / losses) ** SHARPNESS
         return shares / np.maximum(shares.sum(axis=0), 1.0)
 
+    def outdone(self, old: slice, new: slice) -> bool:
+        """Whether the best of the `new` models has long been far better than the best of the `old`, a step ahead."""
+        return bool(self._losses[old, -1].min() > 1.3 * self._losses[new, -1].min() + 3)
+
+    def level(self, old: slice, new: slice) -> None:
+        """Give the `old` models the record of the best of the `new`."""
+        self._losses[old] = self._losses[new].min(axis=0)
+
     def spread(self, deviation: float) -> Array:
         """Half the width of the interval. Until a horizon has been scored, that of the motion itself."""
-        rms = np.where(self._evidence > 0, np.sqrt(self._square), deviation)
-        spread: Array = GAUSSIAN_WIDTH * np.exp(self._log_width) * rms
+        rms = np.where(self._evidence > 0, self._rms, deviation)
+        spread: Array = WIDTH * np.exp(self._log_width) * rms
         return spread
 
     def _add_losses(self, squares: Array, periods: Array, horizons: slice) -> None:
         # Relative losses keep one rough spell from outweighing all that follows it.
         typical = (squares.min(axis=0) + np.median(squares, axis=0)) / 2
-        relative = np.minimum(squares / (typical + 1e-100), 30.0) if RELATIVE else squares
+        relative = np.minimum(squares / (typical + 1e-100), 30.0)
         self._losses[:, horizons] = self._losses[:, horizons] * np.exp(-periods / SCORE_PERIODS) + relative * periods
