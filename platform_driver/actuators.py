@@ -31,13 +31,18 @@ class Drive(NamedTuple):
 class Servo(Device):
     """An actuator's limits, and how it follows: a dead time, then a second-order lag."""
 
-    map: DriveMap
+    map: DriveMap = Field(default_factory=dict, validate_default=True)
     speed_mps: PositiveFloat
     acceleration_mps2: PositiveFloat
     dead_time_s: float = Field(ge=0, le=2)
     bandwidth_hz: float = Field(gt=0, le=10_000)
     damping: PositiveFloat = 0.8
     following_error_m: PositiveFloat
+
+    @field_validator("map", mode="before")
+    @classmethod
+    def _fill_map(cls, given: Any) -> Any:
+        return with_defaults(given, is_table=issubclass(cls, Table))
 
     @field_validator("url")
     @classmethod
@@ -99,7 +104,6 @@ class Leg(Settings):
 
 
 class Table(Servo):
-    map: DriveMap = Field(default_factory=dict, validate_default=True)
     legs: tuple[Leg, ...] = ()  # none: one controller drives all six
     geometry: Geometry = Field(default_factory=Geometry)
     envelope: Envelope = Field(default_factory=Envelope)
@@ -109,11 +113,6 @@ class Table(Servo):
     dead_time_s: float = Field(0.010, ge=0, le=2)
     bandwidth_hz: float = Field(8.0, gt=0, le=10_000)
     following_error_m: PositiveFloat = 0.015
-
-    @field_validator("map", mode="before")
-    @classmethod
-    def _fill_map(cls, given: Any) -> Any:
-        return with_defaults(given, is_table=True)
 
     @model_validator(mode="after")
     def _is_usable(self) -> Self:
@@ -164,18 +163,12 @@ class Table(Servo):
 class Compensator(Servo):
     """With no url it is modelled."""
 
-    map: DriveMap = Field(default_factory=dict, validate_default=True)
     stroke_m: Size = 0.25  # either way
     speed_mps: PositiveFloat = 1.0
     acceleration_mps2: PositiveFloat = 10.0
     dead_time_s: float = Field(0.060, ge=0, le=2)
     bandwidth_hz: float = Field(4.0, gt=0, le=10_000)
     following_error_m: PositiveFloat = 0.08
-
-    @field_validator("map", mode="before")
-    @classmethod
-    def _fill_map(cls, given: Any) -> Any:
-        return with_defaults(given, is_table=False)
 
     @field_validator("map")
     @classmethod

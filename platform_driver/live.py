@@ -8,7 +8,7 @@ import socket
 import tempfile
 import time
 from collections import deque
-from collections.abc import AsyncIterator, Coroutine, Sequence
+from collections.abc import AsyncIterator, Coroutine, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -102,7 +102,8 @@ class LiveRig:
         self._compensator.write(commands.follow, np.array([commands.travel_m]))
 
 
-def _claim(drive: Drive) -> contextlib.AbstractContextManager[object]:
+@contextlib.contextmanager
+def _claim(drive: Drive) -> Iterator[None]:
     """Be this computer's only controller of a device. The system lets go when the process ends, however it does."""
     scheme, host, port = drive.device.endpoint
     try:
@@ -114,12 +115,20 @@ def _claim(drive: Drive) -> contextlib.AbstractContextManager[object]:
     except OSError as error:
         raise DeviceError(f"{drive.name}: cannot find {host} ({error}); check its url") from None
     name = hashlib.sha256(f"{place} {drive.device.unit}".encode()).hexdigest()[:16]
+    path = Path(tempfile.gettempdir(), f"heavebench-{name}.lock")
     try:
-        return filelock.FileLock(Path(tempfile.gettempdir(), f"heavebench-{name}.lock"), mode=0o666).acquire(timeout=0)
+        held = filelock.FileLock(path, mode=0o666).acquire(timeout=0)
     except filelock.Timeout:
         raise DeviceError(
             f"{drive.name} at {drive.device.url}: another controller has it; stop that one first"
         ) from None
+    try:
+        with held:
+            yield
+    finally:
+        if drive.device.mock:  # its port is new each time; a real device's file stays, as removing one is a race
+            with contextlib.suppress(OSError):
+                path.unlink()
 
 
 def check_addresses(bench: Bench) -> None:

@@ -84,11 +84,17 @@ def clear_bench_file(path: Path, source: Path | None = None) -> None:
         path.unlink()
 
 
+def _mocked(device: Part, url: str | None) -> Part:
+    # A pseudo-terminal refuses parity. A second stop bit takes the same time.
+    line = {} if device.parity == "N" else {"parity": "N", "stop_bits": 2}
+    return device.model_copy(update={"url": url, "mock": True, **line})
+
+
 def at_urls(bench: Bench, urls: dict[str, str]) -> Bench:
     """The bench with its devices where a mock serves them."""
 
     def moved(name: str, device: Part) -> Part:
-        return device.model_copy(update={"url": urls[name], "mock": True}) if name in urls else device
+        return _mocked(device, urls[name]) if name in urls else device
 
     devices: dict[str, object] = {name: moved(name, device) for name, device in bench if name in urls}
     if bench.vertical_sensors:
@@ -97,5 +103,5 @@ def at_urls(bench: Bench, urls: dict[str, str]) -> Bench:
     if bench.table.legs:
         pairs = zip(bench.table.legs, bench.table.drives("table"), strict=True)
         legs = tuple(leg.model_copy(update={"url": urls[drive.name]}) for leg, drive in pairs)
-        devices["table"] = bench.table.model_copy(update={"url": None, "legs": legs, "mock": True})
+        devices["table"] = _mocked(bench.table, None).model_copy(update={"legs": legs})
     return bench.model_copy(update=devices)

@@ -253,7 +253,11 @@ class Links:
             raise DeviceError(
                 f"{name}: unit 0 is a broadcast on a serial line, which nothing answers; give its own unit"
             )
-        if not await asyncio.shield(link.opened):
+        try:
+            is_open = await asyncio.shield(link.opened)
+        except Exception as error:  # pyserial lets the platform's own errors through, of several types
+            raise DeviceError(f"{name}: {device.url} refuses its settings ({error}); check baud and parity") from None
+        if not is_open:
             raise DeviceError(
                 f"{name}: cannot open {device.url}; check the url, cable and power, and that nothing else has it"
             )

@@ -16,7 +16,7 @@ from platform_driver.settings import merge, read_toml, validate
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "benches"
 RATE_HZ = 40
-LINE = {"url": "serial:///dev/ttyUSB0", "baud": 921600, "reply_delay_s": 0}
+LINE = {"url": "serial:///dev/ttyUSB0", "baud": 921600, "parity": "E", "reply_delay_s": 0}
 # A loaded machine must not trip anything; tests of deadlines use virtual time or set their own.
 PATIENT = {"safety": {"deadline_s": 3}, "mock": {"watchdog_s": 5}, "imu": {"rate_hz": 20}, "laser": {"rate_hz": 20}}
 
