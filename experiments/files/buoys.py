@@ -1,7 +1,5 @@
 """What wave buoys leave unsaid in their files."""
 
-import re
-
 import numpy as np
 
 from experiments.files.options import ReadOptions
@@ -12,8 +10,9 @@ DATAWELL_RATE_HZ = 1.28
 _SPOTTER_NAMES = {"gpsepochtimes": "epoch (s)", "outxmm": "east (mm)", "outymm": "north (mm)", "outzmm": "heave (mm)"}
 
 
-def is_datawell(suffix: str, lines: list[str]) -> bool:
-    return suffix == ".raw" and any(re.fullmatch(r"\s*\d+(,\s*-?\d+){3}\s*", line) for line in lines[:2])
+def is_datawell(suffix: str, table: Table) -> bool:
+    bare = [column.name for column in table.columns if isinstance(column.values, np.ndarray)]
+    return suffix == ".raw" and len(table.columns) == 4 and bare == [f"column {number}" for number in range(1, 5)]
 
 
 def name_datawell(table: Table, options: ReadOptions) -> Table:

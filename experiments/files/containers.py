@@ -48,8 +48,10 @@ def _likeliest_sheet(book: Any) -> str:
     return str(names[0])
 
 
-def _as_text(cell: object) -> str:
-    """A stamp at midnight comes as a bare date."""
+def _as_text(cell: object, decimal: str | None) -> str:
+    if isinstance(cell, float):
+        return repr(cell).removesuffix(".0").replace(".", "," if decimal == "comma" else ".")
+    # A stamp at midnight comes as a bare date.
     return f"{cell} 00:00:00" if type(cell) is date else " ".join(str(cell).split())
 
 
@@ -64,7 +66,9 @@ def read_workbook(path: Path, options: ReadOptions) -> Table:
             with CalamineWorkbook.from_object(path) as book:
                 name = _chosen(options.sheet, book.sheet_names) if options.sheet else _likeliest_sheet(book)
                 rows = book.get_sheet_by_name(name, load_merged_cells=False).iter_rows()
-                csv.writer(text, delimiter="\t", lineterminator="\n").writerows(map(_as_text, row) for row in rows)
+                csv.writer(text, delimiter="\t", lineterminator="\n").writerows(
+                    [_as_text(cell, options.decimal) for cell in row] for row in rows
+                )
         except CalamineError as error:
             raise ValueError(f"it cannot be read as a workbook ({error}); save it again as .xlsx") from None
         text.seek(0)

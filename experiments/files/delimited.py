@@ -16,6 +16,7 @@ from experiments.files.samples import Array, Column, Table, check_size
 BLOCK_CHARACTERS = 8_000_000
 MOST_LINE_CHARACTERS = 100_000
 _WITH_POINT = re.compile(rb'(?m)(?:^|[,;\t| "])([-+]?\d+\.\d+)(?:$|[,;\t| "eE])')
+_LONE_QUOTE = re.compile(rb'(?m)^[^"\n]*+(?:"[^"\n]*+"[^"\n]*+)*+"[^"\n]*+$')
 _GROUPED = r"^[-+]?[1-9]\d{0,2}(?:%s\d{3})+(?:%s\d*)?$"
 
 
@@ -59,6 +60,8 @@ class _Cells:
 
     def parse_plain(self, block: bytes, types: Sequence[type[pl.DataType]]) -> pl.DataFrame | None:
         """None if some cell needs a closer look."""
+        if b'"' in block and _LONE_QUOTE.search(block):
+            return None
         point = None if "." in self.examples or b"." not in block else _WITH_POINT.search(block)
         if "," in self.examples and self.comma_is_decimal and self.separator != "," and b", " not in block:
             block = block.replace(b",", b".")
@@ -86,6 +89,13 @@ def _blocks(file: TextIO, top: list[str], layout: Layout, notes: list[str]) -> I
     text = "".join(top[layout.start :])
     while text:
         text += file.readline(MOST_LINE_CHARACTERS)
+        while (
+            '"' in text
+            and text.count('"') % 2
+            and len(text) < 2 * BLOCK_CHARACTERS
+            and (more := file.read(MOST_LINE_CHARACTERS))
+        ):
+            text += more + file.readline(MOST_LINE_CHARACTERS)  # a quoted remark may span lines
         if layout.separator == " ":
             text = "\n".join(" ".join(line.split()) for line in text.split("\n"))
         last = text[text.rfind("\n") + 1 :]

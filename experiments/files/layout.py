@@ -57,15 +57,16 @@ def _is_data(row: list[str]) -> bool:
 
 
 def _separator(lines: list[str]) -> str:
-    """The first that splits most rows of data. Commas come after semicolons, as they may be decimal marks."""
+    """The first that makes nearly the most rows of data. Commas come late, as they may be decimal marks."""
     lines = [line for line in lines if line.strip()][-20:]
-    for separator in SEPARATORS:
+
+    def rows_of_data(separator: str) -> int:
         rows = [row for line in lines if len(row := _split(line, separator)) > 1 and _is_data(row)]
-        if separator == " ":
-            rows = [row for row in rows if sum(map(_is_value, row)) > 1]
-        if rows and (2 * len(rows) >= len(lines) or rows[-1] == _split(lines[-1], separator)):
-            return separator
-    return ","
+        return sum(separator != " " or sum(map(_is_value, row)) > 1 for row in rows)
+
+    counts = {separator: rows_of_data(separator) for separator in SEPARATORS}
+    most = max(counts.values())
+    return next(separator for separator, count in counts.items() if count > 0.6 * most) if most else ","
 
 
 def _known(row: list[str]) -> int:

@@ -23,6 +23,7 @@ from experiments.files.samples import Array, Column, Table
 from experiments.files.timeline import calendar_column, column_seconds, rows_in_order, stamp_column
 from platform_driver.settings import nearest
 
+LARGEST = 1e30  # beyond lie infinity and the fill values of NetCDF and of instruments
 Found = dict[str, tuple[Column, Label]]
 
 
@@ -140,7 +141,7 @@ def _others(table: Table, found: Found, columns: dict[str, Array]) -> None:
 def clean_columns(table: Table, options: ReadOptions) -> dict[str, Array]:
     for column in table.columns:
         if isinstance(column.values, np.ndarray):
-            column.values[np.isinf(column.values) | np.isin(column.values, options.missing)] = np.nan
+            column.values[(np.abs(column.values) > LARGEST) | np.isin(column.values, options.missing)] = np.nan
     found = _identify(table, options)
     columns: dict[str, Array] = {}
     questions = []

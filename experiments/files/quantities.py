@@ -6,7 +6,7 @@ import unicodedata
 from dataclasses import dataclass
 from itertools import product
 
-GRAVITY_MPS2 = 9.80665
+from platform_driver.sensors.codecs.framing import GRAVITY_MPS2
 
 
 def _spelled(sizes: dict[str, float]) -> dict[str, float]:

@@ -38,7 +38,7 @@ def _table(path: Path, options: ReadOptions) -> Table:
         if logs.is_log(top):
             return logs.read_log(chain(top, file), top, options)
         table = read_delimited(file, top, options)
-    return buoys.name_datawell(table, options) if buoys.is_datawell(suffix, top) else table
+    return buoys.name_datawell(table, options) if buoys.is_datawell(suffix, table) else table
 
 
 def read_samples(path: Path | str, options: ReadOptions | None = None) -> Samples:

@@ -45,6 +45,11 @@ def test_the_sheet_with_the_motion_is_found_and_read(tmp_path, rows):
     np.testing.assert_equal(read_samples(path).columns, EXPECTED)
 
 
+def test_typed_decimal_commas_beside_true_numbers(tmp_path):
+    path = workbook(tmp_path / "typed.xlsx", Data=[["time_s", "heave_m"], [0, "1,5"], [1, 1.234]])
+    assert read_samples(path, ReadOptions(decimal="comma")).columns["heave_m"].tolist() == [1.5, 1.234]
+
+
 def test_of_two_likely_sheets_one_must_be_named(tmp_path):
     sheets = {f"Run{run}": [["time_s", "heave_m"], [0, run], [1, run]] for run in (1, 2)}
     path = workbook(tmp_path / "runs.xlsx", **sheets)

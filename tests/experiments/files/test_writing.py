@@ -19,7 +19,7 @@ SPIKED = "Time (s);Heave (cm)\n" + "".join(
 
 @pytest.mark.parametrize("suffix", [".csv", ".parquet", ".MAT"])
 @settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.lists(st.floats(allow_infinity=False), min_size=2, max_size=30), st.integers(0, 30))
+@given(st.lists(st.floats(-1e30, 1e30) | st.just(np.nan), min_size=2, max_size=30), st.integers(0, 30))
 def test_blocks_read_back_exactly(tmp_path, suffix, values, cut):
     columns = {"time_s": np.arange(len(values)) / 3, "heave_m": np.array(values)}
     path = tmp_path / "new folder [1]" / f"out{suffix}"
