@@ -11,14 +11,14 @@ from experiments.files import Samples
 from experiments.progress import progress_bar
 from platform_driver.settings import nearest
 from predictors.numerics import Array
-from predictors.position import Track, Vectors, adaptive, dead_reckoning
+from predictors.position import WEATHER, Track, Vectors, adaptive, dead_reckoning
 
 PREDICTORS = ("default", "lstm")
 MOST_HORIZONS, MOST_HORIZON_S = 20, 600.0
 MOST_CHANNELS = 40
 MOST_RANGE_M = 1_000_000.0  # where the plane shortens distances by 1.2 %
-CHANNELS = ("rudder", "shaft_", "blade_", "stw_", "sog_", "cog_", "velocity_", "depth_", "current_", "wind_")
-CHANNELS += ("relative_wind_", "yaw_deg", "roll_deg", "pitch_deg")
+CONTROLS = ("rudder", "shaft_", "blade_")
+CHANNELS = (*CONTROLS, "stw_", "sog_", "cog_", "velocity_", "yaw_deg", "roll_deg", "pitch_deg", *WEATHER)
 
 
 @dataclass(frozen=True)
@@ -41,14 +41,15 @@ class Plane:
 
 def _reported_mps(columns: Mapping[str, Array]) -> Vectors | None:
     if {"velocity_north_mps", "velocity_east_mps"} <= columns.keys():
-        return columns["velocity_north_mps"] + 1j * columns["velocity_east_mps"]
+        return np.asarray(columns["velocity_north_mps"] + 1j * columns["velocity_east_mps"])
     if {"sog_mps", "cog_deg"} <= columns.keys():
-        return columns["sog_mps"] * np.exp(1j * np.radians(columns["cog_deg"]))
+        return np.asarray(columns["sog_mps"] * np.exp(1j * np.radians(columns["cog_deg"])))
     return None
 
 
-def _projected(samples: Samples, velocity_mps: Vectors | None) -> tuple[Plane, Vectors, Vectors | None]:
-    latitude, longitude = samples.require("latitude_deg", "longitude_deg")
+def _projected(
+    latitude: Array, longitude: Array, velocity_mps: Vectors | None
+) -> tuple[Plane, Vectors, Vectors | None]:
     if np.any(np.abs(latitude) > 90) or np.any(np.abs(longitude) > 360):
         raise ValueError(
             "latitude_deg is beyond 90 or longitude_deg beyond 360; give decimal degrees, not degrees and minutes, "
@@ -56,6 +57,8 @@ def _projected(samples: Samples, velocity_mps: Vectors | None) -> tuple[Plane, V
         )
     # Receivers write 0, 0 until they have a fix.
     fixed = np.isfinite(latitude + longitude) & ((latitude != 0) | (longitude != 0))
+    if not fixed.any():
+        raise ValueError("no row has a latitude and a longitude; check that the receiver had a fix")
     plane = Plane(latitude[fixed.argmax()], longitude[fixed.argmax()])
     if velocity_mps is not None:
         last = np.maximum.accumulate(np.arange(len(fixed)) * fixed)
@@ -73,7 +76,7 @@ def track_of(samples: Samples, using: Sequence[str] = ()) -> tuple[Track, Plane 
         if len(names) > MOST_CHANNELS:
             raise ValueError(f"it has {len(names)} navigation channels; leave at most {MOST_CHANNELS}")
         if {"latitude_deg", "longitude_deg"} <= columns.keys():
-            plane, fix_m, velocity_mps = _projected(samples, velocity_mps)
+            plane, fix_m, velocity_mps = _projected(columns["latitude_deg"], columns["longitude_deg"], velocity_mps)
         elif {"north_m", "east_m"} <= columns.keys():
             fix_m = columns["north_m"] + 1j * columns["east_m"]
         else:
@@ -87,7 +90,7 @@ def track_of(samples: Samples, using: Sequence[str] = ()) -> tuple[Track, Plane 
         if plane and np.nanmax(np.abs(track.fix_m)) > MOST_RANGE_M:
             raise ValueError(f"the track goes over {MOST_RANGE_M / 1000:,.0f} km from its start; split it")
     except ValueError as error:
-        raise ValueError(f"{samples.path}: {str(error).removeprefix(f'{samples.path}: ')}") from None
+        raise ValueError(f"{samples.path}: {error}") from None
     return track, plane
 
 

@@ -1,6 +1,6 @@
 """Forecasts of a ship's position. The paper's network is in `predictors.position.lstm`, which needs torch."""
 
 from predictors.position.regression import adaptive
-from predictors.position.track import Track, Vectors, dead_reckoning
+from predictors.position.track import WEATHER, Track, Vectors, dead_reckoning
 
-__all__ = ["Track", "Vectors", "adaptive", "dead_reckoning"]
+__all__ = ["WEATHER", "Track", "Vectors", "adaptive", "dead_reckoning"]

@@ -6,14 +6,13 @@ import numpy as np
 
 from predictors.neural import Examples, OnEpoch, Recipe, train_model
 from predictors.numerics import Array
-from predictors.position.track import NOWHERE, Rows, Track, Vectors
+from predictors.position.track import NOWHERE, WEATHER, Rows, Track, Vectors
 
 PAPER = Recipe(
     "lstm", hidden=128, layers=2, steps=10, learning_rate=1e-3, decay=1e-3, batch=32, epochs=10, polish=False
 )
 LEAST_WINDOWS = 30
 CHUNK = 20_000
-WEATHER = ("depth_", "current_", "wind_", "relative_wind_")
 
 
 def _windows(track: Track, channels: list[Array], rows: Rows, steps: int, origin_m: Vectors) -> Array:

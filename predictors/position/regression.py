@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from predictors.numerics import Array
-from predictors.position.track import NOWHERE, Rows, Track, Vectors, dead_reckoning, integral
+from predictors.position.track import NOWHERE, WEATHER, Rows, Track, Vectors, dead_reckoning, integral
 
 PATH_LAGS_S = np.array([0, 0.4, 1, 2, 3, 4.5, 6.5, 9, 13, 20, 35, 60])
 CHANNEL_LAGS_S = np.array([0, 1, 3, 7, 15])
@@ -24,8 +24,8 @@ MEMORY_S = 4 * 3600.0
 SCORE_MEMORY = 0.8  # of each refit
 SHARPNESS = 12
 REFIT_S = (1.0, 180.0)
-# Bearings would need the heading to mean anything, and the rest do not move the ship within seconds.
-UNHELPFUL = ("direction", "cog_", "velocity_", "depth_", "current_", "wind_", "yaw_")
+# The first three are used as vectors, and the weather does not change the ship's way within seconds.
+UNHELPFUL = ("cog_", "velocity_", "yaw_", *WEATHER)
 
 
 class _Features:
@@ -36,9 +36,9 @@ class _Features:
         self._channels = {
             name: np.radians(values) if name.startswith("rudder") else _within_its_range(values)
             for name, values in track.channels.items()
-            if not any(word in name for word in UNHELPFUL)
+            if not name.startswith(UNHELPFUL)
         }
-        self._totals = {name: integral(track.time_s, values + 0j) for name, values in self._channels.items()}
+        self._totals = {name: integral(track.time_s, values) for name, values in self._channels.items()}
         self._yaw = np.unwrap(np.radians(track.channels["yaw_deg"])) if "yaw_deg" in track.channels else None
         self.course = np.exp(1j * (np.angle(track.velocity_mps) if self._yaw is None else self._yaw))
 
@@ -69,7 +69,7 @@ class _Features:
 
 def _within_its_range(values: Array) -> Array:
     low, high = np.minimum.accumulate(values), np.maximum.accumulate(values)
-    return (values - np.cumsum(values) / np.arange(1, len(values) + 1)) / (high - low + 1e-6)
+    return np.asarray((values - np.cumsum(values) / np.arange(1, len(values) + 1)) / (high - low + 1e-6))
 
 
 class _Lesson(NamedTuple):
@@ -123,8 +123,8 @@ def adaptive(track: Track, horizons_s: Sequence[float]) -> Vectors:
         seen, course = features.at(rows), features.course[rows]
         for column, (regression, (later_m, known_s)) in enumerate(zip(regressions, outcomes, strict=True)):
             regression.learn(track.time_s[rows[0]])
-            rivals_m = seen @ regression.weights
-            wanted_m = np.where(track.fixed[rows], later_m[rows] - forecast_m[rows, column], NOWHERE) / course
+            rivals_m = np.dot(seen, regression.weights)
+            wanted_m = np.where(track.fixed[rows], (later_m[rows] - forecast_m[rows, column]) * course.conj(), NOWHERE)
             sound = np.isfinite(wanted_m)
             regression.waiting.append(
                 _Lesson(known_s[rows[-1]], length_s / len(rows), seen[sound], rivals_m[sound], wanted_m[sound])

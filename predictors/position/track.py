@@ -11,6 +11,7 @@ from predictors.numerics import Array
 Vectors = NDArray[np.complex128]
 Rows = NDArray[np.intp]
 NOWHERE = complex(np.nan, np.nan)
+WEATHER = ("depth_", "current_", "wind_", "relative_wind_")  # how the names of those channels begin
 MOST_OUTAGE_S = 120.0
 # No ship gets further than this from its last fix.
 MOST_JUMP_M, MOST_SPEED_MPS = 50.0, 50.0
@@ -21,8 +22,8 @@ def latest(present: NDArray[np.bool_]) -> Rows:
     return np.maximum.accumulate(np.arange(len(present)) * present)
 
 
-def integral(time_s: Array, rate: Vectors) -> Vectors:
-    return np.r_[0, np.cumsum(np.diff(time_s) * (rate[1:] + rate[:-1]) / 2)]
+def integral(time_s: Array, rate: Array | Vectors) -> Vectors:
+    return np.insert(np.cumsum(np.diff(time_s) * (rate[1:] + rate[:-1]) / 2, dtype=complex), 0, 0)
 
 
 def _believable(time_s: Array, fix_m: Vectors) -> NDArray[np.bool_]:
@@ -30,7 +31,7 @@ def _believable(time_s: Array, fix_m: Vectors) -> NDArray[np.bool_]:
     rows = np.flatnonzero(good)
     jumps = np.abs(np.diff(fix_m[rows])) > MOST_JUMP_M + MOST_SPEED_MPS * np.diff(time_s[rows])
     settled = 0
-    for jump in np.flatnonzero(jumps):
+    for jump in np.flatnonzero(jumps).tolist():
         if jump >= settled:
             before, settled = rows[jump], jump + 1
             while settled < len(rows) and abs(fix_m[rows[settled]] - fix_m[before]) > MOST_JUMP_M + MOST_SPEED_MPS * (
@@ -98,7 +99,7 @@ class Track:
     def known(self) -> NDArray[np.bool_]:
         """The rows from which to forecast: after the first fix, and not too long after the last."""
         fix_s = self.time_s[self._last_fix]
-        return (fix_s > self._fix_times_s[0]) & (self.time_s - fix_s <= MOST_OUTAGE_S)
+        return np.asarray((fix_s > self._fix_times_s[0]) & (self.time_s - fix_s <= MOST_OUTAGE_S))
 
     def later(self, horizon_s: float) -> tuple[Vectors, Array]:
         """The fix `horizon_s` after each row, NaN where there is none, and the time at which that is known."""

@@ -84,7 +84,7 @@ def test_the_command_runs_the_papers_lstm_on_a_file_of_north_and_east(tmp_path):
         ({}, ["--out", "nav.csv"], "never overwritten"),
         ({"latitude_deg": None}, [], "nav.csv: it needs latitude_deg"),
         ({"latitude_deg": np.full(50, 6000.5)}, [], "decimal degrees"),
-        ({"latitude_deg": np.full(50, np.nan)}, [], "^nav.csv: latitude_deg holds no values"),
+        ({"latitude_deg": np.full(50, np.nan)}, [], "^nav.csv: no row has a latitude"),
         ({"latitude_deg": np.linspace(60, 70, 50)}, [], "than a ship can sail"),
         ({"latitude_deg": np.linspace(60, 70, 50), "time_s": 3600.0 * np.arange(50)}, [], "split it"),
     ],

@@ -4,7 +4,6 @@ from typing import Self
 
 import numpy as np
 from pydantic import Field, model_validator
-from pymap3d import rcurve
 
 from experiments.motion.base import KNOT_MPS, Complex
 from experiments.motion.manoeuvring import mmg
@@ -62,6 +61,8 @@ def _bearing_deg(vector: Complex) -> Array:
 
 def _geographic(path_m: Complex) -> tuple[Array, Array]:
     """Latitude and longitude along a path whose every step is in its own local north and east."""
+    from pymap3d import rcurve  # here, since every trial imports the settings above
+
     step_m = np.diff(path_m, prepend=0)
     roughly = START_DEG[0] + np.degrees(path_m.real / rcurve.meridian(START_DEG[0]))
     latitude = START_DEG[0] + np.degrees(np.cumsum(step_m.real / rcurve.meridian(roughly)))
@@ -111,7 +112,7 @@ def simulate(settings: ManoeuvreSettings, duration_s: float, seed: int) -> dict[
 
     bow = np.exp(1j * states[:, mmg.HEADING])
     ground = settings.length_m * (states[:, mmg.SURGE] + 1j * states[:, mmg.SWAY]) * bow + current
-    path_m = settings.length_m * (states[:, mmg.NORTH] + 1j * states[:, mmg.EAST])
+    path_m = settings.length_m * np.dot(states[:, [mmg.NORTH, mmg.EAST]], [1, 1j])
     memory_s = settings.position_noise_memory_s
     fix = _geographic(
         path_m + settings.position_noise_m * (chance.wandering(memory_s) + 1j * chance.wandering(memory_s))

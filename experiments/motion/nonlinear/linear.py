@@ -16,6 +16,11 @@ from predictors.numerics import Array
 MOST_FROUDE = 0.4
 
 
+def fade(share: Array) -> Array:
+    """Smoothly from 0 to 1 as `share` goes from 0 to 1."""
+    return np.asarray(np.sin(np.pi / 2 * np.clip(share, 0, 1)) ** 2)
+
+
 class LinearShip:
     def __init__(self, coefficients: Coefficients, speed_mps: float) -> None:
         self.coefficients, self.speed_mps = coefficients, speed_mps
@@ -36,7 +41,7 @@ class LinearShip:
     def felt(self, wavenumber: Array) -> Array:
         """Fades out waves too short for the panels, which are also too short to move the ship."""
         share = wavenumber / self.coefficients.wavenumber_radpm[-1]
-        return np.sin(np.pi / 2 * np.clip(4 * (1 - share), 0, 1)) ** 2
+        return fade(4 * (1 - share))
 
     def diffraction(self, omega: Array) -> Complex:
         """The force and the moment from the flow that the hull blocks, per metre of wave."""
@@ -60,7 +65,7 @@ class LinearShip:
             - met[:, None, None] ** 2 * self.mass
             + _rate(met, self.speed_mps).transpose(0, 2, 1) @ radiation @ _rate(met, -self.speed_mps)
         )
-        return np.linalg.solve(impedance, force[..., None])[..., 0] * self.felt(wavenumber)[:, None]
+        return np.asarray(np.linalg.solve(impedance, force[..., None])[..., 0] * self.felt(wavenumber)[:, None])
 
     def _weights(self, met: Array) -> Array:
         """What each tabulated frequency contributes to a cubic spline at each of `met`."""
@@ -70,4 +75,4 @@ class LinearShip:
 
 def _rate(met: Array, speed_mps: float) -> Complex:
     """The operator d/dt + U d/dx on (heave, pitch)."""
-    return 1j * met[:, None, None] * np.eye(2) + np.array([[0, speed_mps], [0, 0]])
+    return np.asarray(1j * met[:, None, None] * np.eye(2) + [[0, speed_mps], [0, 0]])

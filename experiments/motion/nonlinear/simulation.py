@@ -11,7 +11,7 @@ from scipy.interpolate import CubicSpline
 from experiments.motion.base import GRAVITY_MPS2, Complex
 from experiments.motion.nonlinear.coefficients import Coefficients, load_coefficients
 from experiments.motion.nonlinear.hull import WATER_KGPM3
-from experiments.motion.nonlinear.linear import LinearShip
+from experiments.motion.nonlinear.linear import LinearShip, fade
 from experiments.motion.nonlinear.stepping import DECAYS, Dynamics, advance
 from experiments.motion.waves import Waves
 from predictors.numerics import Array
@@ -26,27 +26,23 @@ LAYERS = 64.5  # to the waterline, which lies inside a layer so that small motio
 MOST_PITCH_RAD = 0.6
 
 
-def _fade(share: Array) -> Array:
-    return np.sin(np.pi / 2 * np.clip(share, 0, 1)) ** 2
-
-
 def radiation_memory(coefficients: Coefficients, time_s: Array) -> tuple[Array, Array]:
     """The retardation function at even times from zero, and the added mass at infinite frequency (Ogilvie)."""
     known = coefficients.frequency_radps
     omega, width = np.linspace(0, 4 * known[-1], 2000, retstep=True)
     loss = CubicSpline(np.r_[0, known], np.insert(-coefficients.radiation.imag, 0, 0, axis=0))
     # Flared sections still make waves beyond the table: their damping falls as the cube of the frequency.
-    tail = (known[-1] / np.maximum(omega, known[-1])) ** 4 * _fade(2 - 2 * omega / omega[-1])
+    tail = (known[-1] / np.maximum(omega, known[-1])) ** 4 * fade(2 - 2 * omega / omega[-1])
     damping = loss(np.minimum(omega, known[-1])) * (omega * tail)[:, None, None]
     kernel = 2 / np.pi * width * np.tensordot(np.cos(np.outer(time_s, omega)), damping, 1)
-    kernel *= _fade(2 - 2 * time_s / time_s[-1])[:, None, None]
+    kernel *= fade(2 - 2 * time_s / time_s[-1])[:, None, None]
     band = (known > 0.1 * known[-1]) & (known < 0.5 * known[-1])  # where ships move
     sines = np.sin(np.outer(known[band], time_s)) * time_s[1] / known[band, None]
     return kernel, np.mean(coefficients.radiation[band].real + np.tensordot(sines, kernel, 1), axis=0)
 
 
 def _decay_rates(ship: LinearShip) -> Array:
-    return ship.coefficients.wavenumber_radpm[-1] * np.linspace(0, 0.8, DECAYS) ** 2
+    return float(ship.coefficients.wavenumber_radpm[-1]) * np.linspace(0, 0.8, DECAYS) ** 2
 
 
 def _sections(ship: LinearShip) -> Array:
@@ -88,7 +84,7 @@ def _wave_filters(ship: LinearShip, met: Array) -> Complex:
     shares = np.linalg.lstsq(np.exp(-np.outer(depth_m, _decay_rates(ship))), np.exp(-np.outer(depth_m, wavenumber)))[0]
     parts = np.vstack([np.ones_like(omega), 1j * omega, wavenumber * shares])
     stations = np.exp(1j * np.outer(ship.hull.stations_m, wavenumber))[:, None] * parts
-    return np.vstack([*stations, ship.diffraction(omega).T]) * ship.felt(wavenumber)
+    return np.asarray(np.vstack([*stations, ship.diffraction(omega).T]) * ship.felt(wavenumber))
 
 
 def simulate(hull: str | Path | Coefficients, waves: Waves, step_s: float, count: int) -> Array:
@@ -104,13 +100,13 @@ def simulate(hull: str | Path | Coefficients, waves: Waves, step_s: float, count
     repeats = fft.next_fast_len(int((count + beyond_s / step_s) / samples) + 1, real=True)
     time_s, half_s = step_s * np.arange(repeats * samples), step_s * samples / halves
     elevation = waves.elevation(step_s, len(time_s))
-    elevation = elevation * _fade(time_s / (FADE_IN * unit_s)) * _fade(2 * (time_s[-1] - time_s) / beyond_s)
+    elevation = elevation * fade(time_s / (FADE_IN * unit_s)) * fade(2 * (time_s[-1] - time_s) / beyond_s)
     elevation = fft.irfft(fft.rfft(elevation, norm="forward"), repeats * halves, norm="forward")
     elevation = np.pad(elevation, (MARGIN, BLOCK))
 
     dynamics = _dynamics(ship, 2 * half_s)
     filters = _wave_filters(ship, 2 * np.pi * fft.rfftfreq(BLOCK, half_s)).astype(np.complex64)
-    window = _fade(2 * np.minimum(np.arange(BLOCK), np.arange(BLOCK)[::-1]) / MARGIN)
+    window = fade(2 * np.minimum(np.arange(BLOCK), np.arange(BLOCK)[::-1]) / MARGIN)
     states = np.zeros((int(count * step_s / dynamics.step_s) + 8, 4))
     for start in range(0, len(states), BLOCK // 2 - MARGIN):
         spectrum = fft.rfft(window * elevation[2 * start :][:BLOCK])[: filters.shape[1]].astype(np.complex64)

@@ -7,6 +7,8 @@ from experiments.cli import build_app
 from experiments.motion.nonlinear import SHIPS, HullForm, LinearShip, load_coefficients, load_hull, simulate
 from experiments.motion.nonlinear import simulation as time_domain
 from experiments.motion.nonlinear.stepping import ADDED_MASS, AREA, PER_STATION, advance
+from experiments.motion.rao_files import read_raos
+from experiments.motion.settings import RaoSettings
 from experiments.motion.spectra import WaveSystem, jonswap
 from experiments.motion.waves import RandomWaves, RegularWaves, encounter
 
@@ -165,3 +167,10 @@ def test_raos_agree_with_capytaines_own_diffraction_for_a_ship_free_to_surge():
         [ours] = ship.rao(np.array([omega]))
         assert ours[0] == pytest.approx(heave, abs=0.01)
         assert ours[1] == pytest.approx(pitch, abs=0.01 * omega**2 / G)
+
+
+def test_the_parametric_supply_vessel_moves_like_the_real_hull_in_shipx(data):
+    omega = np.arange(0.3, 1.25, 0.1)
+    shipx = read_raos(RaoSettings(file=data / "rao/supply.mat"))[0].rao(omega, np.pi, 0)[:, [2, 4]]
+    difference = np.abs(LinearShip(load_coefficients("supply"), 0).rao(omega)) - np.abs(shipx)
+    assert np.all(np.abs(difference) < 0.1 * np.column_stack([np.ones_like(omega), omega**2 / G]))
