@@ -11,11 +11,12 @@ import numpy as np
 
 from predictors.heave.base import ACCELERATION, HEAVE, HEAVE_SD, RATE, TRUST
 from predictors.heave.imu import STEP, UPWARD, ImuEstimator, ImuSetup
+from predictors.heave.noise import NoiseModel
 from predictors.numerics import Array, compiled
 
 _LEAD = 2 * math.sqrt(2)  # the standard filter leads by this times cutoff / frequency
 _CUTOFFS_RADPS = np.geomspace(0.01, 2.0, 25)
-_OPENING = 4.0  # at first the cutoff is this over the age, so that the unknown start is soon forgotten
+_OPENING = 9.0  # the cutoff falls no faster than this over the time, so that the start is forgotten as it falls
 _PILOT_RADPS = (0.1, 15.0)  # the band in which the sea's size and period are measured
 _MEMORY_S = 120.0
 _LONGEST_STEP_S = 0.5
@@ -42,7 +43,7 @@ class StandardFilter(ImuEstimator):
         self._state["gain"], self._state["zero"], self._state["pole"] = gain, zero, pole
         ratio = np.geomspace(1e-3, 1e2, 300)
         passed = ratio**4 / (1 + ratio**4) ** 2 * (ratio**2 + zero**2) / (ratio**2 + pole**2)
-        density = self.setup.vertical_noise.spectrum(np.outer(_CUTOFFS_RADPS, ratio))
+        density = self.setup.vertical_noise(np.outer(_CUTOFFS_RADPS, ratio))
         self._log_noise = np.log(np.trapezoid(passed * density, ratio) / np.pi / _CUTOFFS_RADPS**3)
 
     def _filter(self, levelled: Array, rows: Array) -> None:
@@ -73,7 +74,7 @@ class Integration(ImuEstimator):
         """The mean of the first `rest_s` seconds is taken as the accelerometer's bias."""
         super().__init__(setup)
         self._state = np.zeros(1, _STATE)
-        noise = setup.vertical_noise
+        noise = NoiseModel.of(setup.noise).accelerometer
         self._settings = np.array([rest_s, noise.white, noise.white / math.sqrt(rest_s) if rest_s else noise.bias])
 
     def _filter(self, levelled: Array, rows: Array) -> None:
@@ -126,10 +127,11 @@ def _high_pass(states: Any, log_noise: Array, levelled: Array, rows: Array) -> N
         swell = (size_m * 3.0 * ratio**2) ** 2
         balance = 3.5 * noise / (2 * lead + 4 * swell + 1e-30)
         wanted = state.fixed_cutoff if state.fixed_cutoff else cutoff * balance ** (1 / 6)
-        least = max(_OPENING / (state.age_s + 1e-9), _CUTOFFS_RADPS[0])
+        least = max(1 / (1 / cutoff + step_s / _OPENING), _CUTOFFS_RADPS[0])
         if not state.fixed_cutoff:
             wanted = cutoff + (wanted - cutoff) * min(step_s * cutoff, 1.0)
         state.cutoff = min(max(wanted, least), _CUTOFFS_RADPS[-1])
+        state.ramp *= (state.cutoff / cutoff) ** 3  # so that the heave it would cause stays the same
 
         gain = state.gain if state.gain else 1 / (1 + (4 + _LEAD * state.pole) * min(ratio, 0.3) ** 2)
         boost = state.zero - state.pole

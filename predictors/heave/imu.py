@@ -2,24 +2,25 @@
 
 import math
 from abc import abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from predictors.heave.base import ESTIMATE_COLUMNS, PITCH, ROLL, Estimator
-from predictors.heave.noise import GRAVITY_MPS2, AxisNoise, Noise, NoiseModel
+from predictors.heave.base import ACCELERATION, ESTIMATE_COLUMNS, HEAVE, PITCH, RATE, ROLL, Estimator
+from predictors.heave.noise import GRAVITY_MPS2, Noise, NoiseModel
 from predictors.numerics import Array, compiled
 
 Point = tuple[float, float, float]
 
-STEP, UPWARD = range(2)  # a levelled row: the time since the last usable sample (0 for an unusable one), acceleration
+# A levelled row has the time since the last usable sample in one of two columns, as it is usable itself or not.
+STEP, UPWARD, MISSED = range(3)
 
 _LEAST_NOISE = 2e-5  # m/s² per root hertz: sampling and levelling leave this much even in a perfect IMU
 _FULL_SCALE = (400.0, 70.0)  # m/s² and rad/s: no wave reads like this
 _LEAST_SPIKE = (0.15, 0.02)
 _SPIKE_RATIO = 10.0  # to the usual change between samples
-_BRIDGED_S = 0.03  # missing values are held this long; after that their rows count as a gap
+_COASTING_S = 0.25  # rows with missing values are extrapolated this long; after that they have no estimate
 _LEVELLING_RADPS = 0.04  # slow, so that the waves' horizontal accelerations do not tilt the estimate
 _SWAYING = 0.1  # the power density of the deck's horizontal velocity, in (m/s)² s
 
@@ -30,7 +31,6 @@ _STATE = np.dtype(
         ("gyro_error", "f8"),
         ("count", "i8"),
         ("time_s", "f8"),
-        ("seen_s", "f8"),  # the last sample with no missing value
         ("step_s", "f8"),
         ("mounting", "f8", (3, 3)),
         ("reading", "f8", 6),
@@ -66,11 +66,11 @@ class ImuSetup:
             raise ValueError("the lever arm must be three numbers: metres forward, to starboard and down")
         NoiseModel.of(self.noise)
 
-    @property
-    def vertical_noise(self) -> AxisNoise:
-        """The noise of the upward acceleration."""
-        noise = NoiseModel.of(self.noise).accelerometer
-        return replace(noise, white=max(noise.white, _LEAST_NOISE))
+    def vertical_noise(self, omega_radps: Array) -> Array:
+        """The power density of the noise in the control point's upward acceleration."""
+        noise = NoiseModel.of(self.noise)
+        swinging = np.square(math.hypot(*self.lever_arm_m[:2]) * omega_radps) * noise.gyro.spectrum(omega_radps)
+        return noise.accelerometer.spectrum(omega_radps) + swinging + _LEAST_NOISE**2
 
 
 class ImuEstimator(Estimator):
@@ -81,7 +81,7 @@ class ImuEstimator(Estimator):
         self._front = np.zeros(1, _STATE)
         self._front["lever"], self._front["deck_axes"] = setup.lever_arm_m, setup.deck_axes
         self._front["gyro_error"] = NoiseModel.of(setup.noise).gyro.scale_error
-        self._time, self._sample, self._levelled = np.zeros(1), np.zeros((1, 6)), np.zeros((1, 2))
+        self._time, self._sample, self._levelled = np.zeros(1), np.zeros((1, 6)), np.zeros((1, 3))
         self._rows = np.zeros((1, len(ESTIMATE_COLUMNS)))
         self._row: Array = self._rows[0]
 
@@ -91,27 +91,42 @@ class ImuEstimator(Estimator):
 
     def update(self, time_s: float, sample: Array) -> Array:
         self._time[0], self._sample[0] = time_s, sample
-        _level(self._front, self._time, self._sample, self._levelled, self._rows)
-        self._filter(self._levelled, self._rows)
+        self._estimate(self._time, self._sample, self._levelled, self._rows)
         return self._row
 
     def run(self, time_s: Array, samples: Array) -> Array:
         time_s, samples = (np.require(array, float, ["C", "W"]) for array in (time_s, samples))
         if time_s.ndim != 1 or samples.shape != (len(time_s), 6):
             raise ValueError(f"expected a time and six IMU values per sample, not {time_s.shape} and {samples.shape}")
-        levelled, rows = np.zeros((len(time_s), 2)), np.zeros((len(time_s), len(ESTIMATE_COLUMNS)))
-        _level(self._front, time_s, samples, levelled, rows)
-        self._filter(levelled, rows)
+        levelled, rows = np.zeros((len(time_s), 3)), np.zeros((len(time_s), len(ESTIMATE_COLUMNS)))
+        self._estimate(time_s, samples, levelled, rows)
         return rows
+
+    def _estimate(self, time_s: Array, samples: Array, levelled: Array, rows: Array) -> None:
+        unusable = _level(self._front, time_s, samples, levelled, rows)
+        self._filter(levelled, rows)
+        if unusable:
+            _coast(levelled[:, MISSED], rows)
+
+
+def _coast(missed_s: Array, rows: Array) -> None:
+    rows[missed_s > _COASTING_S] = np.nan
+    rows[:, HEAVE] += missed_s * (rows[:, RATE] + missed_s * rows[:, ACCELERATION] / 2)
+    rows[:, RATE] += missed_s * rows[:, ACCELERATION]
 
 
 @compiled
-def _level(states: Any, time_s: Array, samples: Array, levelled: Array, rows: Array) -> None:
-    state = states[0]
+def _level(states: Any, time_s: Array, samples: Array, levelled: Array, rows: Array) -> int:
+    """Returns the number of unusable rows."""
+    state, unusable = states[0], 0
     for index in range(len(time_s)):
-        levelled[index, STEP] = levelled[index, UPWARD] = 0.0
+        levelled[index, STEP] = levelled[index, UPWARD] = levelled[index, MISSED] = 0.0
         step_s = time_s[index] - state.time_s if state.count else 1e-6
-        if 0 < step_s < math.inf and math.isfinite(time_s[index]) and _clean(state, time_s[index], samples[index]):
+        if not (step_s > 0 and math.isfinite(time_s[index]) and _is_sane(samples[index])):
+            levelled[index, MISSED] = min(max(step_s, 0.0), 1.0) if state.count else 1.0
+            unusable += 1
+        else:
+            _clean(state, step_s, samples[index])
             if state.count == 0:
                 _mount(state)
             for axis in range(3):
@@ -126,6 +141,7 @@ def _level(states: Any, time_s: Array, samples: Array, levelled: Array, rows: Ar
             state.count += 1
         rows[index, ROLL] = math.atan2(state.down[1], state.down[2])
         rows[index, PITCH] = math.atan2(-state.down[0], math.sqrt(state.down[1] ** 2 + state.down[2] ** 2))
+    return unusable
 
 
 @compiled
@@ -143,23 +159,23 @@ def _cross(first: Array, second: Array) -> Point:
 
 
 @compiled
-def _clean(state: Any, time_s: float, sample: Array) -> bool:
-    """Fill `clean`, or return False for a row that is of no use.
+def _is_sane(sample: Array) -> bool:
+    sane = _dot(sample, sample) > 0  # a unit that is starting up sends zeros
+    for axis in range(6):
+        sane &= abs(sample[axis]) < _FULL_SCALE[axis // 3]
+    return sane
 
-    A sudden change is withheld for one sample. If the next sample confirms it, it is paid back, so a true step
-    keeps its integral; otherwise it was a spike.
+
+@compiled
+def _clean(state: Any, step_s: float, sample: Array) -> None:
+    """Withhold a sudden change for one sample.
+
+    If the next sample confirms it, it is paid back, so a true step keeps its integral. Otherwise it was a spike.
     """
-    complete = _dot(sample, sample) > 0  # a unit that is starting up sends zeros
     for axis in range(6):
-        complete &= abs(sample[axis]) < _FULL_SCALE[axis // 3]
-    if complete:
-        state.seen_s = time_s
-    elif state.count == 0 or time_s - state.seen_s > _BRIDGED_S:
-        return False
-    for axis in range(6):
-        change = sample[axis] - state.reading[axis] if complete else 0.0
+        change = sample[axis] - state.reading[axis]
         limit = _LEAST_SPIKE[axis // 3] + _SPIKE_RATIO * state.usual[axis]
-        sudden = abs(change) > limit and state.count > 4 and time_s - state.time_s < 3 * state.step_s
+        sudden = abs(change) > limit and state.count > 4 and step_s < 3 * state.step_s
         withheld, state.withheld[axis] = state.withheld[axis], 0.0
         if sudden and withheld == 0:
             state.withheld[axis], change = change, 0.0
@@ -167,7 +183,6 @@ def _clean(state: Any, time_s: float, sample: Array) -> bool:
         state.clean[axis] = state.reading[axis] + (withheld if abs(change - withheld) < abs(change) else 0.0)
         if state.count:
             state.usual[axis] += (abs(change) - state.usual[axis]) / min(state.count, 50)
-    return True
 
 
 @compiled

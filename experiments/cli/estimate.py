@@ -1,0 +1,64 @@
+"""`heavebench estimate`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from experiments.cli.reading import Read, read_input
+
+
+def estimate(
+    imu_file: Annotated[Path, typer.Argument(help="Times, three accelerations and three angular rates.")],
+    out: Annotated[Path, typer.Option(help="The estimates: .csv, .parquet or .mat.")],
+    imu: Annotated[
+        str | None, typer.Option(metavar="GRADE", help="industrial (the default), consumer or none.")
+    ] = None,
+    method: Annotated[
+        str, typer.Option(help="default, standard, pole-zero, integration, offline or laser-aided.")
+    ] = "default",
+    rest: Annotated[Path | None, typer.Option(help="Measure the noise from this recording at rest.")] = None,
+    bench: Annotated[Path | None, typer.Option(help="Take the noise and the lever arm from this bench file.")] = None,
+    lever_arm: Annotated[
+        tuple[float, float, float] | None,
+        typer.Option(metavar="X Y Z", help="From the IMU to the point of interest: metres forward, starboard, down."),
+    ] = None,
+    sets: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="A setting of the method, as in cutoff_radps=0.1. Repeatable."),
+    ] = None,
+    read: Read = None,
+) -> None:
+    """Estimate heave, roll and pitch from an IMU file."""
+    import numpy as np
+
+    from experiments import estimation, files
+    from platform_driver.settings import assign
+
+    inputs = [path for path in (imu_file, rest, bench) if path]
+    files.check_output(out, inputs)
+    settings: dict[str, Any] = {}
+    for assignment in sets or ():
+        assign(settings, assignment)
+    if taken := settings.keys() & {"samples", "noise", "method", "lever_arm_m", "name", "setup"}:
+        raise ValueError(f"--set {taken.pop()}: that is not a setting of a method; see heavebench estimate --help")
+    noise: Any = imu or "industrial"
+    if bench:
+        from platform_driver.bench import load_bench
+
+        rig = load_bench(bench)
+        noise = imu or rig.imu.model_dump()["noise"]
+        lever_arm = lever_arm or tuple(np.subtract(rig.control_point_m, rig.imu.position_m).tolist())
+    if rest:
+        noise = estimation.noise_at_rest(read_input(rest, read), noise)
+    samples = read_input(imu_file, read)
+    columns = estimation.estimate_heave(samples, noise, method, lever_arm or (0.0, 0.0, 0.0), **settings)
+    files.write_columns(out, columns, inputs)
+
+    trusted = columns["trust"] > 0.5
+    typer.echo(f"wrote {len(trusted):,} rows to {out}{' (laser-aided)' if 'laser_aided' in columns else ''}")
+    if trusted.any():
+        heave_m, error_m = (np.sqrt(np.mean(columns[name][trusted] ** 2)) for name in ("heave_m", "heave_sd_m"))
+        typer.echo(f"{trusted.mean():.0%} of them are trusted: heave {heave_m:.3g} m RMS, give or take {error_m:.2g} m")
+    else:
+        typer.echo("none of them is trusted: the record is too short, or its heave is lost in the sensor's noise")

@@ -1,0 +1,273 @@
+"""The default estimator: many Wiener filters, weighted by how well each has lately foreseen the acceleration.
+
+The output is the acceleration integrated twice at the IMU's own rate, so heave, rate and acceleration always agree.
+Once a tick, a small extra acceleration steers it onto the weighted filters' heave.
+"""
+
+import math
+from typing import Any
+
+import numba
+import numpy as np
+
+from predictors.background import Background
+from predictors.heave.base import ACCELERATION, HEAVE, HEAVE_SD, PITCH, RATE, ROLL, TRUST
+from predictors.heave.imu import STEP, UPWARD, ImuEstimator, ImuSetup
+from predictors.heave.noise import NoiseModel
+from predictors.heave.proposals import (
+    AGE,
+    BELIEFS,
+    BLOCK_SIZE,
+    BLOCK_TICKS,
+    PER_WINDOW,
+    SAMPLES,
+    WINDOW_TICKS,
+    SeaLearner,
+    stock_filters,
+)
+from predictors.heave.wiener import (
+    ALL_TAPS,
+    ERROR_VARIANCE,
+    FILTER_SIZE,
+    POLE,
+    STAGE_TICKS,
+    STEERING_GAINS,
+    SURPRISE,
+    SURPRISE_VARIANCE,
+    TAPS,
+    TICK_S,
+    TILT_TAPS,
+)
+from predictors.numerics import Array, compiled
+
+_LEARNED = len(WINDOW_TICKS) * PER_WINDOW
+_COLLECT_TICK = 10  # of each block: the learner has half a second
+_LONGEST_STEP_S = 10.0  # a longer gap is no worse, so it is cut short
+_BREAKING_MPS = 0.01  # a gap that may have hidden this much velocity is a break
+
+_EVIDENCE_HZ = 1.7  # independent surprises per second
+_TAIL = 8.0  # degrees of freedom of the surprise's Student distribution
+_CHANGE_HZ = 0.01  # how often the sea is expected to change
+_LEARNED_PRIOR = 0.05  # of each learned filter; the stock shares 1
+_LOUDNESS_S, _QUIETEST = 12.0, 0.3  # the memory and the floor of a filter's measured surprise, over its expected one
+_NEGLIGIBLE = 0.002
+_BLENDING = 0.3  # per tick, in each of three stages
+
+_POWER_S = 20.0
+_TRUSTED = 0.35  # an error of this share of the RMS heave has full trust, and twice as much has none
+_RISE_S, _FALL_S = 3.0, 0.5
+
+_PRIOR, _BELIEF, _LOUDNESS = range(3)  # rows of the odds, which have a column per filter
+_NUMBERS = (
+    "nominal_s scale_error phase_s upward area moment carried height velocity steering steering_step "
+    "variance power upward_power mean trust trust_step"
+)
+_STATE = np.dtype(
+    [
+        *((name, "f8") for name in _NUMBERS.split()),
+        *((name, "i8") for name in ("ticks", "age", "stage")),
+        ("angles", "f8", 2),
+        ("tick_angles", "f8", 2),
+        ("misses", "f8", 3),
+        ("lags", "f8", (3, 3)),
+        ("taps", "f8", ALL_TAPS),
+        ("weights", "f8", (4, ALL_TAPS)),
+        ("learned", "f8", (_LEARNED, FILTER_SIZE)),
+        ("block", "f8", BLOCK_SIZE),
+    ],
+    align=True,
+)
+
+
+class AdaptiveEstimator(ImuEstimator):
+    """Has no settings: it needs only the IMU's noise, and corrects even that if it is too low."""
+
+    background: Background
+
+    def __init__(self, setup: ImuSetup) -> None:
+        super().__init__(setup)
+        self.background = Background(SeaLearner(setup))
+        self._stock = stock_filters(setup)
+        self._state = np.zeros(1, _STATE)
+        self._state["nominal_s"], self._state["variance"] = 1 / setup.rate_hz, 1.0
+        self._state["scale_error"] = NoiseModel.of(setup.noise).accelerometer.scale_error
+        self._ticks, self._block = self._state["ticks"], self._state["block"][0]
+        self._learned = self._state["learned"][0].reshape(len(WINDOW_TICKS), -1)
+        self._odds = np.zeros((3, _LEARNED + self._stock.shape[1]))
+        self._odds[[_PRIOR, _BELIEF], _LEARNED:], self._odds[_LOUDNESS] = 1 / self._stock.shape[1], 1.0
+        self._learned_prior = self._odds[_PRIOR, :_LEARNED].reshape(-1, PER_WINDOW)
+
+    def _filter(self, levelled: Array, rows: Array) -> None:
+        index = 0
+        while (index := _advance(self._state, self._stock, self._odds, levelled, rows, index)) >= 0:
+            ticks = self._ticks.item()
+            if ticks % BLOCK_TICKS == 0:
+                self.background.request(self._block)
+            elif ticks > BLOCK_TICKS and (result := self.background.collect()) is not None and len(result):
+                window = int(result[0])
+                self._learned_prior[window] = _LEARNED_PRIOR * (len(result) > 1)
+                if len(result) > 1:
+                    self._learned[window] = result[1:]
+
+
+@compiled
+def _advance(states: Any, stock: Array, odds: Array, levelled: Array, rows: Array, first: int) -> int:
+    """Fill the rows from `first` on. Returns -1, or the row at which it paused for an exchange with the learner."""
+    state = states[0]
+    for index in range(first, len(rows)):
+        left_s = min(levelled[index, STEP], _LONGEST_STEP_S)
+        if left_s > 1.6 * state.nominal_s:
+            _note_gap(state, left_s)
+        while left_s > 0:  # along the straight line to this sample, stopping at each tick
+            step_s = min(left_s, TICK_S - state.phase_s)
+            share = step_s / left_s
+            upward = state.upward + (levelled[index, UPWARD] - state.upward) * share
+            state.angles[0] += (rows[index, ROLL] - state.angles[0]) * share
+            state.angles[1] += (rows[index, PITCH] - state.angles[1]) * share
+            state.moment += step_s * (state.area + step_s * (2 * state.upward + upward) / 6)
+            state.area += step_s * (state.upward + upward) / 2
+            state.upward = upward
+            state.phase_s += step_s
+            left_s -= step_s
+            if state.phase_s > TICK_S - 1e-9:
+                _take_tick(state)
+                _weigh(state, stock[state.stage], odds)
+                _steer(state, _blend(state, stock[state.stage], odds))
+                if state.ticks % BLOCK_TICKS in (0, _COLLECT_TICK):
+                    levelled[index, STEP] = left_s
+                    return index
+        since_s, acceleration = state.phase_s, state.upward + state.steering
+        height = state.height + since_s * (state.velocity + since_s * state.steering / 2) + state.moment
+        trust = state.trust + state.trust_step * since_s / TICK_S
+        rows[index, HEAVE] = height - acceleration * state.nominal_s**2 / 12  # straight lines cut the crests off
+        rows[index, RATE] = state.velocity + since_s * state.steering + state.area
+        rows[index, ACCELERATION] = acceleration
+        rows[index, HEAVE_SD] = math.sqrt(state.variance)
+        rows[index, TRUST] = min(max(trust * trust * (3 - 2 * trust), 0.0), 1.0)
+    return -1
+
+
+@compiled
+def _note_gap(state: Any, gap_s: float) -> None:
+    """A straight line across a gap misses a velocity of gap³ / 12 times the acceleration's second derivative."""
+    omega_squared = min(1.5 * math.sqrt(state.upward_power / (state.power + 1e-12)), 60.0)
+    if math.sqrt(state.upward_power) * omega_squared * gap_s**3 / 12 > _BREAKING_MPS:
+        state.age, state.stage = min(state.age, -int(gap_s / TICK_S)), 0
+
+
+@compiled
+def _take_tick(state: Any) -> None:
+    """Feed the chains. Their acceleration is the second difference of the double integral, so nothing aliases."""
+    sample = state.block[SAMPLES + 3 * (state.ticks % BLOCK_TICKS) :]
+    sample[0] = (state.moment + state.carried) / TICK_S**2
+    for axis in range(2):
+        sample[1 + axis] = (state.angles[axis] - state.tick_angles[axis]) / TICK_S if state.ticks else 0.0
+        state.tick_angles[axis] = state.angles[axis]
+    _shift(state.lags[0], state.taps[:TAPS], sample[0], 3)
+    _shift(state.lags[1], state.taps[TAPS : TAPS + TILT_TAPS], sample[1], 2)
+    _shift(state.lags[2], state.taps[TAPS + TILT_TAPS :], sample[2], 2)
+
+    state.carried = TICK_S * state.area - state.moment
+    state.height += TICK_S * (state.velocity + TICK_S * state.steering / 2) + state.moment
+    state.velocity += TICK_S * state.steering + state.area
+    state.phase_s = state.area = state.moment = 0.0
+    state.ticks += 1
+    state.age += 1
+    state.block[AGE] = state.age
+    if state.stage + 1 < len(STAGE_TICKS) and state.age >= STAGE_TICKS[state.stage + 1]:
+        state.stage += 1
+    state.mean += (sample[0] - state.mean) * _forgetting(state)
+    state.upward_power += ((sample[0] - state.mean) ** 2 - state.upward_power) * _forgetting(state)
+
+
+@compiled
+def _forgetting(state: Any) -> float:
+    return float(max(TICK_S / _POWER_S, 3 / (state.ticks + 2)))
+
+
+@compiled
+def _shift(lags: Array, taps: Array, value: float, order: int) -> None:
+    """One step of a chain: a derivative and `order` lags make the first tap, and an all-pass each further one."""
+    for stage in range(order - 1):
+        lags[stage] = value = POLE * lags[stage] + TICK_S * value
+    fresh, lags[2] = POLE * taps[0] + value - lags[2], value
+    for tap in range(len(taps) - 1):
+        taps[tap], fresh = fresh, taps[tap] + POLE * (taps[tap + 1] - fresh)
+    taps[-1] = fresh
+
+
+@numba.njit(cache=True, fastmath={"reassoc"})  # so that the sum can use vector instructions
+def _weighted(weights: Array, first: int, taps: Array, count: int) -> float:
+    total, own = 0.0, weights[first:]
+    for tap in range(count):
+        total += own[tap] * taps[tap]
+    return total
+
+
+@compiled
+def _weigh(state: Any, stock: Array, odds: Array) -> None:
+    """Bayes' rule on each filter's surprise, with a small chance at every tick that the sea has changed."""
+    total = 0.0
+    for number in range(odds.shape[1]):
+        if odds[_PRIOR, number] == 0:
+            odds[_BELIEF, number] = 0.0
+            continue
+        row = state.learned[number] if number < _LEARNED else stock[number - _LEARNED]
+        surprise = _weighted(row, SURPRISE, state.taps, ALL_TAPS if number < _LEARNED else TAPS)
+        loudness = max(odds[_LOUDNESS, number], _QUIETEST)
+        expected = loudness * row[SURPRISE_VARIANCE]
+        ratio = surprise**2 / expected
+        unlikelihood = expected * (1 + ratio / _TAIL) ** int(_TAIL + 1)
+        odds[_LOUDNESS, number] = loudness * (1 + (min(ratio, 100.0) - 1) * TICK_S / _LOUDNESS_S)
+        odds[_BELIEF, number] += _CHANGE_HZ * TICK_S * odds[_PRIOR, number]
+        odds[_BELIEF, number] *= unlikelihood ** (-_EVIDENCE_HZ * TICK_S / 2) + 1e-30
+        total += odds[_BELIEF, number]
+    for number in range(odds.shape[1]):
+        odds[_BELIEF, number] /= total
+    for window in range(len(WINDOW_TICKS)):
+        state.block[BELIEFS + window] = 0.0
+        for number in range(window * PER_WINDOW, (window + 1) * PER_WINDOW):
+            state.block[BELIEFS + window] += odds[_BELIEF, number]
+
+
+@compiled
+def _blend(state: Any, stock: Array, odds: Array) -> float:
+    """Ease the weights toward those of the believable filters, and return the heave.
+
+    Of two filters that are equally believable, the one that lets less drift through counts for more.
+    """
+    heave = _weighted(state.weights[3], 0, state.taps, ALL_TAPS)
+    wanted, total, believed, variance = state.weights[0], 0.0, 0.0, 0.0
+    wanted[:] = 0.0
+    for number in range(odds.shape[1]):
+        belief = odds[_BELIEF, number] - _NEGLIGIBLE
+        if belief > 0:
+            row = state.learned[number] if number < _LEARNED else stock[number - _LEARNED]
+            share = belief / math.sqrt(row[ERROR_VARIANCE])
+            for tap in range(ALL_TAPS):
+                wanted[tap] += share * row[tap]
+            disagreement = _weighted(row, 0, state.taps, ALL_TAPS) - heave
+            variance += belief * (row[ERROR_VARIANCE] * odds[_LOUDNESS, number] + disagreement**2)
+            total += share
+            believed += belief
+    for tap in range(ALL_TAPS):
+        wanted[tap] /= total
+        for stage in range(1, 4):
+            state.weights[stage, tap] += (state.weights[stage - 1, tap] - state.weights[stage, tap]) * _BLENDING
+    state.variance = variance / believed + state.scale_error**2 * state.power
+    return float(heave)
+
+
+@compiled
+def _steer(state: Any, heave: float) -> None:
+    """Set the extra acceleration, and the trust, for the coming tick."""
+    state.misses[2], state.misses[1], state.misses[0] = state.misses[1], state.misses[0], heave - state.height
+    state.steering_step *= -STEERING_GAINS[0]
+    for lag in range(3):
+        state.steering_step += STEERING_GAINS[1 + lag] * state.misses[lag]
+    state.steering += state.steering_step
+
+    state.power += (max(heave**2 - state.variance, 0.0) - state.power) * _forgetting(state)
+    earned = min(max(2 - math.sqrt(state.variance / (state.power + 1e-12)) / _TRUSTED, 0.0), 1.0)
+    state.trust += state.trust_step
+    state.trust_step = min(max(earned - state.trust, -TICK_S / _FALL_S), TICK_S / _RISE_S)
