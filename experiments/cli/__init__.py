@@ -20,6 +20,8 @@ COMMANDS = [
     "replay",
     "campaign",
     "estimate",
+    "predict",
+    "conform",
     "convert",
     "simulate",
     "hydrodynamics",

@@ -1,17 +1,22 @@
 """Forecasts of deck motion from its past."""
 
 from predictors.forecast.base import Forecasts, Predictor, Range, Task
+from predictors.forecast.conformance import Check, check_predictor
+from predictors.forecast.limit import forecast_limit
 from predictors.forecast.registry import make_predictor, predictor_class, predictor_names
 from predictors.forecast.resampling import Resampled, at_rate, fit_to_task
 
 __all__ = [
+    "Check",
     "Forecasts",
     "Predictor",
     "Range",
     "Resampled",
     "Task",
     "at_rate",
+    "check_predictor",
     "fit_to_task",
+    "forecast_limit",
     "make_predictor",
     "predictor_class",
     "predictor_names",

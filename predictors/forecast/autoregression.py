@@ -58,4 +58,4 @@ class _Learner(BlendLearner):
         lags = np.arange(len(layout.boxes))
         nested = Nested(windows[0], lags)
         criterion = windows[0].rows * np.log(nested.unexplained()[:, -1]) + 2 * lags
-        return [nested.model((lags <= np.argmin(criterion))[:, None] * 1.0)]
+        return [nested.model((lags <= np.argmin(criterion))[:, None].astype(np.float64))]

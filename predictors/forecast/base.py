@@ -44,7 +44,7 @@ class Task:
     @property
     def steps(self) -> Array:
         """The horizons in samples. One within a thousandth of a whole number is that number."""
-        steps = np.array(self.horizons_s) * self.rate_hz
+        steps: Array = np.array(self.horizons_s) * self.rate_hz
         return np.where(np.abs(steps - steps.round()) < 1e-3, steps.round(), steps)
 
 
@@ -122,7 +122,7 @@ class Predictor(ABC):
 
     def checked(self, samples: Array) -> Array:
         """`samples` as rows of the task's channels. A flat array will do for a single channel."""
-        rows = np.require(samples, np.float64, "CW")
+        rows = np.require(samples, np.float64, ["C", "W"])
         if rows.ndim == 1:
             rows = rows[:, None]
         if rows.shape[1:] != (len(self.task.channels),):

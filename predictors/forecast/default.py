@@ -117,5 +117,6 @@ class _Evidence:
 def _neighbours(count: int) -> Array:
     """Row k averages over about 0.7 k to 1.5 k."""
     place = np.log(np.arange(count) + 2)
-    nearness: Array = np.exp(-0.5 * ((place[:, None] - place) / 0.4) ** 2)
-    return nearness / nearness.sum(axis=1, keepdims=True)
+    nearness = np.exp(-0.5 * ((place[:, None] - place) / 0.4) ** 2)
+    weights: Array = nearness / nearness.sum(axis=1, keepdims=True)
+    return weights

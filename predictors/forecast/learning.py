@@ -1,6 +1,7 @@
 """The costly half of the adaptive predictors: fits rival linear models, and blends them by their recent errors."""
 
 from abc import ABC, abstractmethod
+from collections import deque
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from predictors.numerics import Array
 FIRST_FIT_S, FIRST_FIT_SAMPLES = 2.0, 24
 SHORTEST_PERIOD_S = 0.5
 PARABOLA_S = 0.5  # this far ahead, plain extrapolation is the safest fallback: it needs no knowledge of the sea
+GROWTH, SETTLE_S = 2.5, 6.0  # it also stands in while the variance has grown so many times within so long
 MOST_REPEATS = 256  # of the model's step, to reach the farthest horizon
 MOST_REBUILT_ROWS = 6000
 OUTLIER = 9.0  # a row whose squared error is more than this many times the usual one counts for less
@@ -46,6 +48,7 @@ class BlendLearner(ABC):
         self._weights: Array | None = None  # by (model then blend, horizon, input)
         self._spread = np.zeros(len(task.horizons_s))
         self._usual_square = 0.0
+        self._variances = deque([(0, 0.0)])  # (sample, variance) at each recent fit
         self._first_row = 0  # what came before belongs to another sea
 
     @abstractmethod
@@ -156,6 +159,13 @@ class BlendLearner(ABC):
         self._train(layout)
         return layout
 
+    def _settled(self, variance: float) -> bool:
+        """Whether the motion has stopped growing for long enough to have been learnt."""
+        self._variances.append((self._received, variance))
+        while self._variances[1][0] <= self._received - SETTLE_S * self.task.rate_hz:
+            self._variances.popleft()
+        return variance <= GROWTH * self._variances[0][1]
+
     def _blend(self, layout: Layout, fade_steps: int) -> Array:
         windows = [moments for window in self._windows if (moments := window.moments()) is not None]
         if len(windows) < len(self._windows) or windows[0].rows < 8:
@@ -169,6 +179,7 @@ class BlendLearner(ABC):
         sound = np.sum((slopes @ recent.covariance) * slopes, axis=2) <= 4 * variance
         steps = np.r_[self._horizon_steps, layout.step]
         if max(self.task.horizons_s) <= PARABOLA_S:
+            sound &= self._settled(recent.variances[-1])
             cautious, probe = layout.parabola(steps, self._horizon_steps.max()), np.argmax(self._horizon_steps)
         else:
             mean = np.r_[np.zeros(len(layout.boxes)), recent.target_means[-1]]

@@ -76,7 +76,6 @@ class LinearPredictor(Predictor):
         self._tracks[-1, DECAY] = 1 / max(100, 120 * task.rate_hz, 4 * task.steps.max())
         self._outputs = np.full((4, horizons), np.nan)
         self._outputs[STEPS] = task.steps
-        self._value, self._spread = self._outputs[VALUE], self._outputs[SPREAD]
         self._sample = np.zeros(channels)
 
     def observe(self, sample: Array) -> None:
@@ -87,10 +86,12 @@ class LinearPredictor(Predictor):
             self._hand_over()
 
     def forecast(self) -> Array:
-        return self._value
+        value: Array = self._outputs[VALUE]
+        return value
 
     def spread(self) -> Array:
-        return self._spread
+        spread: Array = self._outputs[SPREAD]
+        return spread
 
     def run(self, samples: Array) -> Forecasts:
         rows = self.checked(samples)

@@ -10,6 +10,8 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from predictors.forecast.base import Predictor, Task
 from predictors.forecast.resampling import fit_to_task
 
@@ -47,7 +49,7 @@ def predictor_class(spec: str) -> type[Predictor]:
     elif offered := entry_points(group=ENTRY_POINTS, name=spec):
         found = _resolve(offered[spec].value, spec)
     else:
-        others = f"file.py:Class or a model{MODEL_SUFFIX}"
+        others = f"or give file.py:Class or model{MODEL_SUFFIX}"
         raise ValueError(f"there is no predictor {spec!r}; {_choices(spec, predictor_names())}, {others}")
     if not (isinstance(found, type) and issubclass(found, Predictor)):
         raise ValueError(f"{spec} must be a subclass of predictors.forecast.Predictor")
@@ -56,19 +58,25 @@ def predictor_class(spec: str) -> type[Predictor]:
     return found
 
 
-def make_predictor(spec: str, task: Task, **settings: Any) -> Predictor:
+def make_predictor(spec: str | type[Predictor], task: Task, /, **settings: Any) -> Predictor:
     """A new predictor that takes samples of the task's channels at its rate, and forecasts at its horizons."""
-    if spec.endswith(MODEL_SUFFIX):
-        _check_settings(spec, settings, [])
-        predictor = _load_model(spec)
+    name = spec if isinstance(spec, str) else spec.__name__
+    if name.endswith(MODEL_SUFFIX):
+        _check_settings(name, settings, [])
+        predictor = _load_model(name)
     else:
-        cls = predictor_class(spec)
-        _check_settings(spec, settings, list(inspect.signature(cls).parameters.values())[1:])
+        cls = predictor_class(spec) if isinstance(spec, str) else spec
+        parameters = list(inspect.signature(cls).parameters.values())
+        if not parameters:
+            raise ValueError(f"{name}: its __init__ must take the task first, and pass it to super().__init__")
+        _check_settings(name, settings, parameters[1:])
         predictor = cls(task, **settings)
+    if not hasattr(predictor, "task"):
+        raise ValueError(f"{name}: its __init__ must call super().__init__(task)")
     try:
         return fit_to_task(predictor, task)
     except ValueError as error:
-        raise ValueError(f"{spec}: {error}") from error
+        raise ValueError(f"{name}: {error}") from error
 
 
 def _check_settings(spec: str, settings: dict[str, Any], parameters: list[inspect.Parameter]) -> None:
@@ -79,7 +87,7 @@ def _check_settings(spec: str, settings: dict[str, Any], parameters: list[inspec
         if name not in defaults:
             remedy = _choices(name, defaults) if defaults else "it takes none"
             raise ValueError(f"{spec} has no setting {name!r}; {remedy}")
-        if isinstance(defaults[name], int | float) and isinstance(value, str):
+        if isinstance(defaults[name], int | float) and not isinstance(value, int | float | np.number | None):
             raise ValueError(f"{spec}: {name} is {value!r}; give a number such as {defaults[name]}")
     if missing := [name for name in defaults if defaults[name] is inspect.Parameter.empty and name not in settings]:
         raise ValueError(f"{spec} needs a value for {', '.join(missing)}")

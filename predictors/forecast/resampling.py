@@ -39,7 +39,7 @@ def fit_to_task(predictor: Predictor, task: Task) -> Predictor:
     return predictor if replace(predictor.task, seed=task.seed) == task else Resampled(predictor, task)
 
 
-def cubic_weights(knots: Array, at: float) -> Array:
+def _cubic_weights(knots: Array, at: float) -> Array:
     """The weight of each knot in the polynomial through the two knots on either side of `at`."""
     first = max(0, min(int(np.searchsorted(knots, at)) - 2, len(knots) - 4))
     near = knots[first : first + 4].tolist()
@@ -61,7 +61,7 @@ class Resampled(Predictor):
         self._knots, self._sources = np.unique(np.r_[own.steps, PAST_STEPS], return_index=True)
         self._check_horizons()
         self._ahead = _reach(task, own.rate_hz)[:, 0]
-        self._interpolation = lru_cache(maxsize=1024)(self._interpolate)
+        self._by_age: dict[float, tuple[np.ndarray, Array]] = {}
         self._start()
 
     @property
@@ -110,13 +110,16 @@ class Resampled(Predictor):
         return np.array([row for row in map(decimator.push, rows) if row is not None]).reshape(-1, rows.shape[1])
 
     def _at_horizons(self, values: Array) -> Array:
-        sources, weights = self._interpolation(self._decimator.age_steps)
+        age_steps = round(self._decimator.age_steps, 4)
+        if age_steps not in self._by_age:
+            self._by_age[age_steps] = self._interpolate(age_steps)
+        sources, weights = self._by_age[age_steps]
         result: Array = (values[sources] * weights).sum(axis=1)
         return result
 
     def _interpolate(self, age_steps: float) -> tuple[np.ndarray, Array]:
         """Up to four knots for each horizon, so that a NaN at one that it does not use cannot reach it."""
-        weights = np.array([cubic_weights(self._knots, at + age_steps) for at in self._ahead])
+        weights = np.array([_cubic_weights(self._knots, at + age_steps) for at in self._ahead])
         used = np.argsort(-np.abs(weights))[:, :4]
         weights = np.take_along_axis(weights, used, axis=1)
         return self._sources[np.where(weights == 0, used[:, :1], used)], weights
@@ -156,10 +159,10 @@ class _Decimator:
         late = self._count - self._emitted * self._ratio
         self._count += 1
         if late < -1e-9:
-            self.age_steps = round(late / self._ratio + 1, 6)
+            self.age_steps = late / self._ratio + 1
             return None
         self._emitted += 1
-        self.age_steps = round(late / self._ratio, 6)
+        self.age_steps = max(0.0, late / self._ratio)
         return _window_weights(self._ratio, round(late, 6)) @ self._window[slot + 1 : slot + 1 + self._length]
 
 

@@ -9,6 +9,7 @@ COVERAGE = 0.9
 WIDTH = 1.75  # times the mean of short spells' RMS errors, at first
 SCORE_PERIODS = 40.0  # how long a model's errors count against it
 SHARPNESS = 12.0  # a model whose mean square error is 6 % higher gets half the weight
+WORST_LOSS = 4.0  # for one spell, relative to the better rivals'
 SPREAD_PERIODS = 15.0
 SURPRISE = 4.0  # errors this many times larger or smaller than before mean that the sea has changed
 CALIBRATION_GAIN = 0.03  # per period
@@ -63,8 +64,9 @@ class Scoreboard:
     def shares(self, sound: np.ndarray) -> Array:
         """The weight of each sound model, by (model, horizon)."""
         losses = np.where(sound, self._losses + 0.02 * self._losses[:, -1:] + 1e-9, np.inf)
-        shares: Array = (losses.min(axis=0, initial=1e100) / losses) ** SHARPNESS
-        return shares / np.maximum(shares.sum(axis=0), 1.0)
+        merits = (losses.min(axis=0) / losses) ** SHARPNESS
+        shares: Array = merits / merits.sum(axis=0)
+        return shares
 
     def outdone(self, old: slice, new: slice) -> bool:
         """Whether the best of the `new` models has long been far better than the best of the `old`, a step ahead."""
@@ -83,5 +85,5 @@ class Scoreboard:
     def _add_losses(self, squares: Array, periods: Array, horizons: slice) -> None:
         # Relative losses keep one rough spell from outweighing all that follows it.
         typical = (squares.min(axis=0) + np.median(squares, axis=0)) / 2
-        relative = np.minimum(squares / (typical + 1e-100), 30.0)
+        relative = np.minimum(squares / (typical + 1e-100), WORST_LOSS)
         self._losses[:, horizons] = self._losses[:, horizons] * np.exp(-periods / SCORE_PERIODS) + relative * periods

@@ -1,0 +1,30 @@
+"""The options of the commands that take a predictor."""
+
+from typing import Annotated, Any
+
+import typer
+
+PREDICTOR_HELP = "A name such as default or ar, file.py:Class, or a trained model.safetensors."
+Horizons = Annotated[str, typer.Option(help="Seconds ahead, as in 1,2,5.")]
+Column = Annotated[str, typer.Option(help="The channel to forecast.")]
+Using = Annotated[str, typer.Option(help="Other channels that may help, as in pitch_deg,roll_deg.")]
+
+
+def parse_horizons(text: str) -> list[float]:
+    try:
+        return [float(word) for word in text.replace(",", " ").split()]
+    except ValueError:
+        raise ValueError(f"--horizons {text}: give seconds with commas between, as in 0.5,1,2") from None
+
+
+def parse_channels(column: str, using: str) -> list[str]:
+    return list(dict.fromkeys([column, *using.replace(",", " ").split()]))
+
+
+def parse_settings(assignments: list[str] | None) -> dict[str, Any]:
+    settings: dict[str, Any] = {}
+    for assignment in assignments or ():
+        from platform_driver.settings import assign
+
+        assign(settings, assignment)
+    return settings

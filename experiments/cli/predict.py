@@ -1,0 +1,42 @@
+"""`heavebench predict`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from experiments.cli import forecasting
+from experiments.cli.prompts import Sets, tell
+from experiments.cli.reading import Read, read_input
+
+
+def predict(
+    motion_file: Annotated[Path, typer.Argument(help="A table, a raw log, a buoy's file or a run.")],
+    horizons: forecasting.Horizons,
+    out: Annotated[Path, typer.Option(help="The forecasts: .csv, .parquet or .mat.")],
+    column: forecasting.Column = "heave_m",
+    using: forecasting.Using = "",
+    predictor: Annotated[str, typer.Option(help=forecasting.PREDICTOR_HELP)] = "default",
+    intervals: Annotated[bool, typer.Option("--intervals", help="Add the ends of each 90 % interval.")] = False,
+    sets: Sets = None,
+    read: Read = None,
+) -> None:
+    """Forecast a recorded motion: each row holds what was forecast at its time, from the past alone."""
+    import numpy as np
+
+    from experiments import files, prediction
+
+    horizons_s, channels = forecasting.parse_horizons(horizons), forecasting.parse_channels(column, using)
+    names = prediction.column_names(column, horizons_s)
+    files.check_output(out, [motion_file])
+    samples = read_input(motion_file, read)
+    settings = forecasting.parse_settings(sets)
+    forecasts = prediction.predict_record(samples, horizons_s, channels, predictor, settings)
+    columns = {"time_s": samples.columns["time_s"], **dict(zip(names, forecasts.value.T, strict=True))}
+    if intervals:
+        for name, value, spread in zip(names, forecasts.value.T, forecasts.spread.T, strict=True):
+            columns |= {f"{name}_low": value - spread, f"{name}_high": value + spread}
+    files.write_columns(out, columns)
+    typer.echo(f"wrote {len(forecasts.value):,} rows to {out}")
+    if np.isnan(forecasts.value).all():
+        tell(f"every forecast is empty: the record ended before {predictor} had warmed up")
