@@ -2,6 +2,7 @@
 
 import base64
 import io
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -38,6 +39,16 @@ class Section:
     rows: Sequence[Sequence[object]] = ()
     figure: Figure | None = None
     figure_name: str = ""  # if given, the figure is also saved as figures/<name>.svg
+
+
+def as_label(text: str) -> str:
+    """Users' text, as matplotlib must be given it to draw it and not typeset it."""
+    return text.replace("$", r"\$")
+
+
+def as_cell(text: str) -> str:
+    """Users' text, as a CSV must hold it so that no spreadsheet runs it."""
+    return f"'{text}" if re.match(r"\s*[=+@-]", text) and not re.fullmatch(r"[+-][\d.]+(e[+-]?\d+)?", text) else text
 
 
 def new_figure(height_in: float = 3.2) -> Figure:

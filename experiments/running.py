@@ -24,6 +24,10 @@ def new_folder(name: str) -> Path:
     return next(path for count in range(1, 10**6) if not (path := Path(f"{stem}{f'-{count}' * (count > 1)}")).exists())
 
 
+def starts_own_mock(trial: Trial, bench: Bench | Path | str | None) -> bool:
+    return bench is None and load_bench(None, trial.bench).parts["table"] == "modelled"
+
+
 def bench_for(trial: Trial, bench_file: Path | str | None, modelled: bool) -> Bench:
     """The bench with the trial's changes and faults. `modelled` says that the run makes its own mock or model of it."""
     bench = load_bench(bench_file, trial.bench)
@@ -60,7 +64,7 @@ def run_trial(
     trial: Trial | Path | str | Mapping[str, Any],
     out: Path | str | None = None,
     *,
-    bench: Path | str | None = None,
+    bench: Bench | Path | str | None = None,
     fast: bool = False,
     report: bool = True,
     reset: bool = False,
@@ -68,16 +72,17 @@ def run_trial(
     tell: Callable[[str], None] | None = None,
     on_broker: Callable[[str], None] | None = None,
 ) -> Result:
-    """Run a trial into the folder `out`. With a `bench` file and without `fast`, that bench moves.
+    """Run a trial into the folder `out`. With a `bench` and without `fast`, that bench moves.
 
+    A `Bench` is used as it is; a bench file gets the trial's `[bench]` changes and faults.
     `confirm` is called once all is checked, before a bench moves that is not this run's own mock; it refuses by
     raising. `tell` is given what an operator should read, and turns the progress display on.
     """
     trial = trial if isinstance(trial, Trial) else load_trial(trial)
     folder = Path(out) if out else new_folder("trial")
     check_unused(folder)
-    own_mock = not fast and bench is None and not load_bench(None, trial.bench).table.drives("table")[0].device.url
-    stated = bench_for(trial, bench, modelled=fast or own_mock)
+    own_mock = not fast and starts_own_mock(trial, bench)
+    stated = bench if isinstance(bench, Bench) else bench_for(trial, bench, modelled=fast or own_mock)
     seed = trial.motion.seed if trial.seed is None else trial.seed
     with ExitStack() as stack:
         locate = None

@@ -52,7 +52,7 @@ def _from_here(value: Any) -> Any:
     return value
 
 
-def _changes(sets: Sequence[str]) -> dict[str, Any]:
+def changes_from(sets: Sequence[str]) -> dict[str, Any]:
     changes: dict[str, Any] = {}
     for assignment in sets:
         assign(changes, assignment)
@@ -65,7 +65,7 @@ def load_trial(source: Path | str | Mapping[str, Any], sets: Sequence[str] = ())
     merge(data, source if isinstance(source, Mapping) else read_toml(Path(source)))
     name: Path | str = "the trial" if isinstance(source, Mapping) else Path(source)
     before = {key.lower(): value for key, value in data.items()}
-    merge(data, changes := _changes(sets))
+    merge(data, changes := changes_from(sets))
     trial = validate(Trial, data, name)
     trial._source = str(name)
     shortened = "duration_s" in changes and "settle_s" not in changes
@@ -79,7 +79,7 @@ def load_trial(source: Path | str | Mapping[str, Any], sets: Sequence[str] = ())
 
 def changed_control(control: Control | None, sets: Sequence[str]) -> Control:
     """A run's `[control]` table with `sets` laid over it. A new estimator or predictor drops the old one's settings."""
-    changes = _changes(sets)
+    changes = changes_from(sets)
     if set(changes) != {"control"} or not isinstance(changes["control"], dict):
         raise ValueError("--set: a replay can change only control settings, as in --set control.predictor=ar")
     data = (control or Control()).model_dump(exclude={f"{name}_settings" for name in changes["control"]})

@@ -43,15 +43,18 @@ class Scorecard:
         doubt = _NINETY_PCT * truth.at(time_s, 1)[:, None]
         matured, band = np.column_stack(then[:count]), np.hypot(np.column_stack(then[count:]), doubt)
         self._add(time_s, matured - actual, actual, band)
-        rmse_m = [figures["rmse_m"] for figures in self.figures()]
+        so_far = {
+            key.replace("_", f"_{number}_"): figures[key]
+            for number, figures in enumerate(self.figures(), 1)
+            for key in ("horizon_s", "rmse_m", "error_pct", "coverage_pct")
+        }
         for row in np.flatnonzero(np.diff(np.floor(np.append(self._done_s, time_s) * _PUBLISH_HZ + 1e-6)) > 0):
             values = {"forecast": new[row, 1 : 1 + count], "spread": np.hypot(new[row, 1 + count :], doubt[row])}
             values |= {"matured": matured[row], "matured_spread": band[row]}
             fields = {"predictor": self.name, "in_control": self._acting, "actual_m": round(actual.item(row), 6)}
-            for index, horizon_s in enumerate(self._horizons_s.tolist()):
-                fields |= {f"horizon_{index + 1}_s": horizon_s, f"rmse_{index + 1}_m": rmse_m[index]}
+            for index in range(count):
                 fields |= {f"{key}_{index + 1}_m": round(value.item(index), 6) for key, value in values.items()}
-            yield time_s.item(row), fields
+            yield time_s.item(row), fields | so_far
         self._done_s = time_s[-1]
         self._rows = self._rows[made_s >= self._done_s - self._horizons_s.max() - 1]
 

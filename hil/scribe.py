@@ -19,7 +19,7 @@ from hil.record.writer import RecordWriter
 from hil.score import Score
 from hil.shadows import Shadows
 from hil.states import State
-from hil.telemetry.payloads import TELEMETRY, encode, schema
+from hil.telemetry.payloads import TELEMETRY, encode, schema, status
 from platform_driver.bench import Mqtt
 from platform_driver.numerics import Array
 
@@ -115,8 +115,7 @@ class Scribe:
             self._emit(topic, at_s, fields)
         state = State(columns["state_code"][-1])
         if self._publisher:
-            self._publisher.set_status(
-                state=state.name.lower(), state_code=int(state), duration_s=self._header.duration_s
-            )
+            so_far = status(self._header.setup.bench, self.score.summary())
+            self._publisher.set_status(state=state.name.lower(), state_code=int(state), **so_far)
         if self._progress:
             self._progress.show(time_s.item(-1), state.name.lower(), figure)

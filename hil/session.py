@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from hil.chain import Chain
 from hil.clock import run_async
 from hil.limiter import LIMITS, program_usage
 from hil.loop import Loop
@@ -47,6 +48,12 @@ def check_unused(folder: Path) -> None:
         raise ValueError(f"{folder}: this is a file; name a folder for the run")
     if (folder / RECORD_NAME).exists() or (folder / SUMMARY_NAME).exists():
         raise ValueError(f"{folder}: this folder already holds a run, which is never overwritten; choose another")
+
+
+def check_control(setup: Setup) -> None:
+    """Raise what a run would raise if its estimator, predictor or shadows cannot be built."""
+    with Workers(setup, live=False) as workers, Shadows(setup):
+        workers.serve(Chain(setup, setup.control, []) if setup.control else None)
 
 
 def _open_folder(job: Job, setup: Setup, parts: dict[str, str], live: bool) -> Header:

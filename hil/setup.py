@@ -21,6 +21,11 @@ def _located(spec: str, info: ValidationInfo) -> str:
 PredictorSpec = Annotated[str, AfterValidator(_located)]
 
 
+def own_file(spec: str) -> Path | None:
+    own = _OWN_FILE.fullmatch(spec)
+    return Path(own[1]) if own else None
+
+
 def label(spec: str) -> str:
     """A predictor's name in results and topics: that of its class, or of its saved model."""
     own = _OWN_FILE.fullmatch(spec)

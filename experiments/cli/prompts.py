@@ -14,6 +14,8 @@ Reset = Annotated[bool, typer.Option("--reset", help="Clear a drive's latched fa
 Sets = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting; may be repeated.")
 ]
+Jobs = Annotated[int | None, typer.Option(help="Local processes; by default one for each core.")]
+Scheduler = Annotated[str | None, typer.Option(help="A Dask scheduler's address, to use its workers instead.")]
 
 
 def tell(line: str) -> None:

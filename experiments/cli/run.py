@@ -7,6 +7,8 @@ import typer
 from experiments.cli.prompts import Reset, Sets, Yes, conclude, confirm_motion, tell
 
 Out = Annotated[Path | None, typer.Option(help="The run's folder; by default a new one under runs/.")]
+BenchFile = Annotated[Path | None, typer.Option("--bench", help="The bench file. Without one, a mock is started.")]
+Fast = Annotated[bool, typer.Option("--fast", help="Run on the model in virtual time; nothing moves.")]
 Predictor = Annotated[str | None, typer.Option(help="A name, FILE.py:CLASS or a saved model.")]
 
 
@@ -17,8 +19,8 @@ def choices(**control: str | None) -> list[str]:
 
 def run(
     trial: Annotated[Path, typer.Argument(help="The trial file.")],
-    bench: Annotated[Path | None, typer.Option(help="The bench file. Without one, a mock is started.")] = None,
-    fast: Annotated[bool, typer.Option("--fast", help="Run on the model in virtual time; nothing moves.")] = False,
+    bench: BenchFile = None,
+    fast: Fast = False,
     out: Out = None,
     sets: Sets = None,
     predictor: Predictor = None,

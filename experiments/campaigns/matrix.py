@@ -1,0 +1,117 @@
+"""The campaign file, and the trials that it stands for."""
+
+import itertools
+import json
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, PositiveFloat
+
+from experiments.motion import MotionSettings
+from experiments.trial import Trial, changes_from
+from hil.setup import Control
+from platform_driver.settings import Settings, merge, nearest, read_toml, validate
+
+MOST_TRIALS = 10_000
+SEED = "motion.seed"
+
+
+class _File(Settings):
+    version: Literal[1] = 1
+    allowed_residual_m: PositiveFloat = 0.2  # the peak at full scale up to which a trial counts as operable
+    trial: dict[str, Any] | str
+    matrix: dict[str, Any] = Field(min_length=1)
+
+
+@dataclass(frozen=True)
+class Case:
+    levels: dict[str, str]  # by axis of the matrix
+    trial: Trial
+
+    @property
+    def name(self) -> str:
+        return ", ".join(f"{axis.rpartition('.')[2]} {level}" for axis, level in self.levels.items())
+
+
+@dataclass(frozen=True)
+class Campaign:
+    name: str
+    cases: list[Case]
+    allowed_residual_m: float
+
+
+def _leaves(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        if isinstance(value, Mapping):
+            yield from _leaves(value, f"{prefix}{key.lower()}.")
+        else:
+            yield prefix + key.lower(), value
+
+
+def _in_full(key: str) -> str:
+    """`hs_m` is short for `motion.hs_m`, and `predictor` for `control.predictor`."""
+    first = key.partition(".")[0]
+    if first in Trial.model_fields and first != "seed":
+        return key
+    for table, model in (("motion", MotionSettings), ("control", Control)):
+        if first in model.model_fields:
+            return f"{table}.{key}"
+    known = [*Trial.model_fields, *MotionSettings.model_fields, *Control.model_fields]
+    raise ValueError(f"{key} is no key of a trial: {nearest(first, known)}")
+
+
+def _shown(value: Any) -> str:
+    return value if isinstance(value, str) else f"{value:g}" if isinstance(value, float) else json.dumps(value)
+
+
+def _axis(key: str, values: Any) -> tuple[str, list[tuple[str, dict[str, Any]]]]:
+    """An axis's name, and each level's label and settings. A level that is a table sets several keys together."""
+    if not (isinstance(values, list) and values):
+        raise ValueError(f"{key}: give a list of values, as in {key} = [1, 2]")
+    linked, levels = all(isinstance(value, Mapping) for value in values), []
+    for value in values:
+        settings = dict(_leaves(value)) if linked else {key: value}
+        label = str(settings.pop("name", "")) if linked else _shown(value)
+        label = label or " ".join(f"{name}={_shown(inner)}" for name, inner in settings.items())
+        levels.append((label, {_in_full(name): inner for name, inner in settings.items()}))
+    if len({label for label, _ in levels}) < len(levels):
+        raise ValueError(f"{key}: a value is listed twice; keep one")
+    return key if linked else _in_full(key), levels
+
+
+def _nested(key: str, value: Any) -> dict[str, Any]:
+    first, dot, rest = key.partition(".")
+    return {first: _nested(rest, value) if dot else value}
+
+
+def load_campaign(path: Path | str, sets: Sequence[str] = ()) -> Campaign:
+    """`sets` change every trial, as they do for `run`."""
+    path = Path(path)
+    file = validate(_File, read_toml(path), path)
+    base = file.trial
+    if isinstance(base, str):
+        # Its paths are relative to its own file, so they are resolved before the matrix is laid over it.
+        whole = validate(Trial, read_toml(path.parent / base), path.parent / base)
+        base = whole.model_dump(exclude_unset=True) | {"bench": whole.bench}
+    try:
+        axes = [_axis(key, values) for key, values in _leaves(file.matrix)]
+    except ValueError as error:
+        raise ValueError(f"{path}: matrix: {error}") from None
+    names = [name for name, _ in axes]
+    if len(set(names)) < len(names):
+        raise ValueError(f"{path}: matrix: a key is listed twice, in short and in full; keep one")
+    if (count := math.prod(len(levels) for _, levels in axes)) > MOST_TRIALS:
+        raise ValueError(
+            f"{path}: matrix: it makes {count:,} trials; split it into campaigns of {MOST_TRIALS:,} at most"
+        )
+    cases, changes = [], changes_from(sets)
+    for levels in itertools.product(*(levels for _, levels in axes)):
+        data: dict[str, Any] = {}
+        varied = [_nested(*setting) for _, settings in levels for setting in settings.items()]
+        for layer in (base, changes, *varied):
+            merge(data, layer)
+        cases.append(Case(dict(zip(names, (label for label, _ in levels), strict=True)), validate(Trial, data, path)))
+    return Campaign(path.stem, cases, file.allowed_residual_m)

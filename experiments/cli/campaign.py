@@ -1,0 +1,51 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from experiments.cli.prompts import Jobs, Reset, Scheduler, Sets, Yes, confirm_motion, tell
+from experiments.cli.run import BenchFile, Fast
+
+
+def campaign(
+    file: Annotated[Path, typer.Argument(help="The campaign file.")],
+    out: Annotated[Path | None, typer.Option(help="Its folder, runs/<name> by default. One in use is resumed.")] = None,
+    bench: BenchFile = None,
+    fast: Fast = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Check every trial and estimate the time.")] = False,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    sets: Sets = None,
+    yes: Yes = False,
+    reset: Reset = False,
+) -> None:
+    """Run a matrix of trials, and write one report of them."""
+    from datetime import timedelta
+
+    from experiments.campaigns import check_campaign, load_campaign, run_campaign
+
+    matrix = load_campaign(file, sets or [])
+    if dry_run:
+        verdicts = check_campaign(matrix, bench, fast)
+        seconds = [verdict for verdict in verdicts if not isinstance(verdict, str)]
+        night = timedelta(seconds=round(sum(seconds)))
+        for case, verdict in zip(matrix.cases, verdicts, strict=True):
+            if isinstance(verdict, str):
+                print(f"{case.name}: {verdict}")
+        print(f"{len(seconds)} of {len(verdicts)} trials fit. On a bench they take {night}.")
+        raise typer.Exit(len(seconds) < len(verdicts))
+    out = out or Path("runs", matrix.name)
+    outcomes = run_campaign(
+        matrix,
+        out,
+        bench=bench,
+        fast=fast,
+        jobs=jobs,
+        scheduler=scheduler,
+        reset=reset,
+        confirm=lambda stated: confirm_motion(stated, yes),
+        tell=tell,
+    )
+    completed = sum(not outcome.failure for outcome in outcomes)
+    print(f"{completed} of {len(outcomes)} trials completed. Report: {out / 'report.html'}")
+    raise typer.Exit(completed < len(outcomes))

@@ -1,0 +1,142 @@
+import csv
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+from experiments.campaigns import check_campaign, load_campaign, run_campaign
+from experiments.executor import Executor
+from experiments.intervals import mean_interval
+from tests.live import until
+from tests.trials import PATIENT
+
+FILE = """
+[trial]
+duration_s = {duration_s}
+control.predictor = "velocity"
+motion = {{ sea = "jonswap", hs_m = 2, tp_s = 9, vessel = "supply", scale = 16 }}
+
+[matrix]
+{matrix}
+"""
+
+
+def write(folder, matrix="hs_m = [1, 2]\nseed = [1, 2, 3]", duration_s=12):
+    (folder / "night.toml").write_text(FILE.format(matrix=matrix, duration_s=duration_s))
+    return folder / "night.toml"
+
+
+def figures(out):
+    with (out / "results.csv").open() as file:
+        return [(row["compensation_pct"], row["failure"]) for row in csv.DictReader(file)]
+
+
+def finished(out):
+    return {path.parent.name: json.loads(path.read_text())["run_id"] for path in out.glob("trials/*-*/summary.json")}
+
+
+@pytest.fixture(scope="module")
+def serial(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("serial")
+    run_campaign(load_campaign(write(folder)), folder, fast=True, jobs=1)
+    assert len({figure for figure, failure in figures(folder) if not failure}) == 6
+    return figures(folder)
+
+
+def test_it_survives_a_killed_worker_and_a_killed_parent_and_repeats_nothing(tmp_path, serial, heavebench):
+    arguments = ["campaign", write(tmp_path), "--fast", "--jobs", "2", "--out", tmp_path]
+    parent = psutil.Popen([sys.executable, "-m", "experiments.cli", *arguments], stderr=subprocess.DEVNULL)
+
+    def workers():
+        return [child for child in parent.children() if "popen_loky" in " ".join(child.cmdline())]
+
+    until(workers)[0].kill()
+    until(lambda: finished(tmp_path))
+    orphans = workers()
+    parent.kill()
+    parent.wait()
+    before = finished(tmp_path)
+    heavebench(*arguments)
+    assert figures(tmp_path) == serial
+    assert before.items() <= finished(tmp_path).items()
+    until(lambda: not any(orphan.is_running() and orphan.status() != psutil.STATUS_ZOMBIE for orphan in orphans), 30)
+
+
+@pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning")  # Dask's own
+def test_a_dask_cluster_gives_the_same_figures_though_a_worker_is_killed(tmp_path, serial):
+    distributed = pytest.importorskip("distributed")
+    local = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "scheduler_port": 0}
+    with distributed.LocalCluster(dashboard_address="127.0.0.1:0", **local) as cluster:
+
+        def kill_once(line):
+            if line.startswith("1 of 6:"):
+                os.kill(cluster.workers[0].pid, signal.SIGKILL)
+
+        campaign = load_campaign(write(tmp_path))
+        run_campaign(campaign, tmp_path, fast=True, scheduler=cluster.scheduler_address, tell=kill_once)
+    assert figures(tmp_path) == serial
+
+
+def test_a_job_that_always_kills_its_worker_fails_alone():
+    with Executor(2) as executor:
+        outputs = dict(
+            executor.completed(lambda number: os._exit(1) if number == 1 else time.sleep(0.05) or -number, range(7))
+        )
+    assert isinstance(outputs.pop(1), ChildProcessError)
+    assert outputs == {number: -number for number in (0, 2, 3, 4, 5, 6)}
+
+
+def test_a_dry_run_names_what_does_not_fit_and_the_report_lists_it(tmp_path):
+    matrix = 'sea = [{name = "=calm $^$ <b>", hs_m = 1}, {hs_m = 14, scale = 2}]'
+    campaign = load_campaign(write(tmp_path, matrix))
+    fits, refused = check_campaign(campaign)
+    assert fits == pytest.approx(12 + 2.5 + 4 + 8)
+    assert "motion.scale" in refused
+    run_campaign(campaign, tmp_path, fast=True, jobs=1)
+    page = (tmp_path / "report.html").read_text()
+    assert "1 of 2 trials completed" in page
+    assert "motion.scale" in page
+    assert "<b>" not in page
+    assert "\n'=calm" in (tmp_path / "results.csv").read_text()
+
+
+def test_a_changed_setting_is_run_again_and_the_old_run_is_kept(tmp_path):
+    path = write(tmp_path, "seed = [1]")
+    for sets in ([], [], ["bench.compensator.dead_time_s=0.1"]):
+        run_campaign(load_campaign(path, sets), tmp_path, fast=True)
+    assert len(finished(tmp_path)) == 2
+
+
+def test_on_a_bench_a_fault_stops_the_night(tmp_path):
+    matrix = 'case = [{faults = [{kind = "drive_fault", device = "table", at_s = 0}]}, {hs_m = 1}]'
+    outcomes = run_campaign(load_campaign(write(tmp_path, matrix), PATIENT), tmp_path)
+    assert "drive fault" in outcomes[0].failure
+    assert (outcomes[1].failure, outcomes[1].folder.exists()) == ("not run", False)
+
+
+@pytest.mark.parametrize(
+    ("matrix", "words"),
+    [
+        ("hs = [1, 2]", r"night\.toml: matrix: hs is no key of a trial: did you mean hs_m"),
+        ("hs_m = 2", "give a list"),
+        ("hs_m = [1, -2]", r"night\.toml: motion\.hs_m"),
+        ("hs_m = [1, 1]", "twice"),
+        ('predictor = ["ar", "defalt"]', "did you mean 'default'"),
+        (f"seed = {list(range(101))}\nheading_deg = {list(range(100))}", "10,100 trials"),
+    ],
+    ids=range(6),
+)
+def test_a_bad_matrix_is_refused_before_any_trial(tmp_path, matrix, words):
+    with pytest.raises(ValueError, match=words):
+        run_campaign(load_campaign(write(tmp_path, matrix)), tmp_path / "out", fast=True)
+    assert not (tmp_path / "out").exists()
+
+
+def test_the_interval_is_students():
+    # t is 2.776 for four degrees of freedom, and these have a standard error of sqrt(0.5).
+    assert mean_interval([1, 2, 3, 4, 5]) == pytest.approx((3, 2.776 * 0.5**0.5), abs=1e-3)
