@@ -11,9 +11,18 @@ def demo(
     out: Out = None,
     sets: Sets = None,
 ) -> None:
-    """Start a mock bench and a broker, run a trial on them, and write its report."""
+    """Start a mock bench, a broker and the dashboard, run a trial on them, and write its report."""
     from experiments.running import new_folder, run_trial
     from experiments.trial import DEMO, load_trial
+    from hil.dashboard import DashboardProcess
+    from platform_driver import load_bench
 
     trial = load_trial(DEMO, [f"duration_s={duration}", *(sets or [])])
-    conclude(run_trial(trial, out or new_folder("demo"), tell=tell, on_broker=lambda url: tell(f"MQTT broker: {url}")))
+    mqtt = load_bench(None, trial.bench).mqtt
+    with DashboardProcess(lambda address: tell(f"Dashboard: {address}")) as dashboard:
+
+        def on_broker(url: str) -> None:
+            tell(f"MQTT broker: {url}")
+            dashboard.watch(mqtt.model_copy(update={"url": url}))
+
+        conclude(run_trial(trial, out or new_folder("demo"), tell=tell, on_broker=on_broker))

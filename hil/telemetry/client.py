@@ -8,20 +8,21 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 from urllib.parse import urlsplit
 
 import aiomqtt
 
 from hil.clock import run_async
-from hil.telemetry.payloads import encode, level
+from hil.telemetry.payloads import ROOT, encode, level
 from platform_driver.bench import Mqtt
 
 _RETRY_S, _TIMEOUT_S, _HEARTBEAT_S = 0.5, 3.0, 1.0
 _MOST_WAITING = 200
+_REFUSED = 0x80
 
 
-def connect(mqtt: Mqtt, **options: Any) -> aiomqtt.Client:
+def _connect(mqtt: Mqtt, **options: Any) -> aiomqtt.Client:
     url = urlsplit(mqtt.url or "")
     secure = url.scheme == "mqtts"
     return aiomqtt.Client(
@@ -37,11 +38,34 @@ def connect(mqtt: Mqtt, **options: Any) -> aiomqtt.Client:
     )
 
 
+async def watch(mqtt: Mqtt, take: Callable[[str, bytes, bool], None], tell: Callable[[str], None]) -> NoReturn:
+    """Subscribe to every bench, for good. `take` gets topic, payload and whether that was retained.
+
+    `tell` gets why the broker is out of reach, and "" once it is back.
+    """
+
+    class Unqueued(asyncio.Queue[aiomqtt.Message]):
+        """With no queue, a burst neither grows memory nor pushes a result out."""
+
+        def put_nowait(self, message: aiomqtt.Message) -> None:
+            take(message.topic.value, message.payload, message.retain)
+
+    while True:
+        try:
+            async with _connect(mqtt, queue_type=Unqueued) as client:
+                granted = await client.subscribe(f"{ROOT}/#", 1)
+                tell("it refuses the subscription; check its access rules" if granted[0] == _REFUSED else "")
+                await anext(client.messages)  # raises when the connection ends
+        except (aiomqtt.MqttError, OSError) as error:
+            tell(str(error).replace("Disconnected during message iteration", "the connection was lost"))
+            await asyncio.sleep(_RETRY_S)
+
+
 class Publisher:
     """Publishes from its own thread. No call waits for the broker, and what waits for it is bounded."""
 
     def __init__(self, mqtt: Mqtt, bench_name: str, run_id: str, tell: Callable[[str], None]) -> None:
-        self._mqtt, self._prefix, self._tell = mqtt, f"heavebench/{level(bench_name)}/", tell
+        self._mqtt, self._prefix, self._tell = mqtt, f"{ROOT}/{level(bench_name)}/", tell
         self._fleeting: deque[tuple[str, bytes]] = deque(maxlen=_MOST_WAITING)
         self._assured: deque[tuple[str, bytes]] = deque(maxlen=_MOST_WAITING)
         self._status: dict[str, Any] = {"run_id": run_id, "bench": bench_name, "online": 1}
@@ -58,8 +82,10 @@ class Publisher:
         self._assured.append((topic, payload))
 
     def set_status(self, **fields: Any) -> None:
-        if not fields.items() <= self._status.items():
-            self._status, self._status_due_s = self._status | fields, 0.0
+        """A new state goes out at once, and the rest with the next heartbeat."""
+        before, self._status = self._status, self._status | fields
+        if self._status.get("state") != before.get("state"):
+            self._status_due_s = 0.0
 
     def close(self, patience_s: float = 3.0) -> bool:
         """Whether all that was assured went out."""
@@ -76,7 +102,8 @@ class Publisher:
         while not self._given_up:
             will = aiomqtt.Will(self._prefix + "status", self._status_payload(online=0, state="lost"), 1, retain=True)
             try:
-                async with connect(self._mqtt, will=will) as client:
+                # The same identifier ends a half-open earlier connection now, so its will cannot come later.
+                async with _connect(self._mqtt, will=will, identifier=self._status["run_id"]) as client:
                     told, self._status_due_s = False, 0.0
                     await self._publish_until_closed(client)
                 return

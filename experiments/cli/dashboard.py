@@ -1,0 +1,44 @@
+import contextlib
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from experiments.cli.prompts import tell
+
+_USUAL_BROKER = "mqtt://127.0.0.1:1883"
+
+
+def dashboard(
+    broker: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="mqtt://HOST:PORT, or mqtts:// for TLS.", show_default=_USUAL_BROKER),
+    ] = None,
+    bench: Annotated[Path | None, typer.Option(help="A bench file, whose broker and login to use.")] = None,
+    username: Annotated[str | None, typer.Option(help="Put its password in HEAVEBENCH_MQTT_PASSWORD.")] = None,
+    ca_file: Annotated[
+        Path | None, typer.Option(exists=True, dir_okay=False, help="The certificate to trust, for TLS.")
+    ] = None,
+    host: Annotated[str, typer.Option(help="Where the page is served; 0.0.0.0 opens it to the network.")] = "127.0.0.1",
+    port: Annotated[int | None, typer.Option(min=0, max=65535, show_default="8050, or any that is free")] = None,
+) -> None:
+    """Show the runs on an MQTT broker as a live, read-only web page, until Ctrl-C."""
+    from hil.dashboard import serve
+    from platform_driver.bench import Mqtt, load_bench
+    from platform_driver.settings import validate
+
+    options = {"url": broker, "username": username, "ca_file": ca_file and ca_file.resolve()}
+    given = {key: value for key, value in options.items() if value}
+    if bench and broker:
+        raise ValueError("give --broker or --bench, not both: the bench's password is meant for its own broker")
+    mqtt = (
+        load_bench(bench, {"mqtt": given}).mqtt
+        if bench
+        else validate(Mqtt, {"url": _USUAL_BROKER, **given}, "--broker")
+    )
+    if not mqtt.url:
+        raise ValueError(
+            f"{bench}: mqtt.url is not set, so each run starts its own broker; give --broker what it prints"
+        )
+    with contextlib.suppress(KeyboardInterrupt):
+        serve(mqtt, host, port, lambda address: print(f"Dashboard: {address}", flush=True), tell)

@@ -1,0 +1,5 @@
+"""A read-only web page that shows the runs on an MQTT broker."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)  # the names are in __init__.pyi

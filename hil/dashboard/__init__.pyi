@@ -1,0 +1,4 @@
+from .process import DashboardProcess
+from .server import serve
+
+__all__ = ["DashboardProcess", "serve"]

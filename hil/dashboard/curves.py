@@ -1,0 +1,70 @@
+"""The numbers that the charts draw, by the names that `charts` gives to its sources and ranges. Lengths are in mm."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from hil.dashboard.run import Forecast, Run
+from hil.dashboard.trace import SHOWN_S, Trace
+from platform_driver.numerics import Array
+
+_ROUND_LIMITS = np.outer(10.0 ** np.arange(-1, 6), [1, 1.5, 2, 3, 5, 7.5]).ravel()
+
+
+def _span(*values: Array) -> list[float]:
+    """About zero and in round steps, so that the axis seldom moves."""
+    peak = np.nanmax(np.abs(np.concatenate([[0], *values])))
+    limit = _ROUND_LIMITS[np.searchsorted(_ROUND_LIMITS[:-1], 1.05 * peak)]
+    return [-limit, limit]
+
+
+def _stretches(flags: Array) -> list[slice]:
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
+    return [slice(*pair) for pair in edges.reshape(-1, 2)]
+
+
+def _band(time_s: Array, low: Array, high: Array) -> dict[str, Array]:
+    """The outline of each stretch that has a band, with NaN between them."""
+    x, y = [np.empty(0)], [np.empty(0)]
+    for part in _stretches(np.isfinite(high - low)):
+        x.append(np.r_[time_s[part], time_s[part][::-1], np.nan])
+        y.append(np.r_[low[part], high[part][::-1], np.nan])
+    return {"x": np.concatenate(x), "y": np.concatenate(y)}
+
+
+def _since(trace: Trace, from_s: float, *keys: str) -> Array:
+    columns = trace.columns(*keys)
+    return columns[:, columns[0] >= from_s]
+
+
+def curves(run: Run, forecast: Forecast | None) -> dict[str, Any]:
+    now_s = run.telemetry.latest.number("t_s", 0)
+    from_s = now_s - SHOWN_S
+    time_s, *lengths_m = _since(run.telemetry, from_s, "laser_heave_m", "estimated_heave_m", "residual_m")
+    deck, estimate, residual = 1000 * np.array(lengths_m)
+    quiet_s, go = _since(run.quiet, from_s, "go")
+    ahead_s, (made_s, value_m, spread_m) = 0.0, np.empty((3, 0))
+    if forecast:
+        ahead_s, keys = forecast.horizon_s, (f"forecast_{forecast.number}_m", f"spread_{forecast.number}_m")
+        made_s, value_m, spread_m = _since(forecast.trace, from_s - ahead_s, *keys)
+    # A forecast stands at the time that it is about, so it lies over what then happened.
+    about_s, value, spread = made_s + ahead_s, 1000 * value_m, 1000 * spread_m
+    heave_span = _span(deck, estimate, residual)
+    sources = {
+        "deck": {"x": time_s, "deck": deck, "estimate": estimate, "residual": residual},
+        "forecast": {"x": about_s, "y": value},
+        "band": _band(about_s, value - spread, value + spread),
+        "quiet": _band(quiet_s, *np.outer(heave_span, np.where(go == 1, 1, np.nan))),
+    }
+    ranges = {
+        "time": [from_s, now_s],
+        "ahead": [from_s, now_s + max(math.ceil(ahead_s), 1)],
+        "heave": heave_span,
+        "residual": _span(residual),
+        "forecast": _span(deck, np.clip(value, *np.multiply(heave_span, 3))),  # a wild forecast must not hide the deck
+    }
+    return {
+        "sources": {name: {key: data.round(3).tolist() for key, data in of.items()} for name, of in sources.items()},
+        "ranges": {name: [float(end) for end in ends] for name, ends in ranges.items()},
+    }

@@ -1,0 +1,117 @@
+"""What has been heard of one run. Times of arrival are on this computer's monotonic clock."""
+
+import math
+from collections import deque
+from typing import NamedTuple
+
+from hil.dashboard.message import NOTHING, Message
+from hil.dashboard.trace import Trace
+
+_MOST_PREDICTORS, _MOST_HORIZONS, _MOST_EVENTS = 65, 12, 50  # a trial allows no more predictors or horizons
+_STALE_S, _HEARTBEAT_LOST_S = 1.0, 3.0
+_CLOCK_DRIFT = 1e-3  # well above that between any two computers
+
+
+class Forecast(NamedTuple):
+    """One predictor at one of its horizons."""
+
+    predictor: str
+    number: int  # of the horizon, as in the payload's keys
+    trace: Trace
+
+    def figure(self, name: str, unit: str) -> float:
+        return self.trace.latest.number(f"{name}_{self.number}_{unit}")
+
+    @property
+    def key(self) -> str:
+        return f"{self.number}/{self.predictor}"
+
+    @property
+    def horizon_s(self) -> float:
+        return self.figure("horizon", "s")
+
+    @property
+    def in_control(self) -> bool:
+        return self.trace.latest.number("in_control") == 1
+
+
+def _horizons(message: Message) -> list[int]:
+    return [number for number in range(1, _MOST_HORIZONS + 1) if message.number(f"horizon_{number}_s") >= 0]
+
+
+class Run:
+    def __init__(self, run_id: str, first_timestamp: float) -> None:
+        self.run_id, self.first_timestamp = run_id, first_timestamp
+        self.status, self.result = NOTHING, NOTHING
+        self.telemetry = Trace(["laser_heave_m", "estimated_heave_m", "residual_m"])
+        self.quiet = Trace(["go"])
+        self.events: deque[Message] = deque(maxlen=_MOST_EVENTS)
+        self.heard_s = -math.inf  # when its last message came, of those that were not retained
+        self._predictors: dict[str, Trace] = {}
+        self._measured_s, self._quickest_s = -math.inf, math.inf
+
+    def take(self, kind: str, message: Message, retained: bool, now_s: float) -> None:
+        if kind == "status":
+            # A last will holds only what was known when the run connected.
+            self.status = Message(self.status.numbers | message.numbers, self.status.texts | message.texts)
+            if max(map(len, self.status)) > 200:
+                self.status = message
+        elif kind == "result":
+            self.result = message
+        elif kind == "telemetry":
+            self.telemetry.add(message)
+            self._date(message, now_s)
+        elif kind == "event" and message not in self.events:  # QoS 1 may deliver twice
+            self.events.append(message)
+        elif kind == "forecast":
+            self._take_forecast(message)
+        if not retained:
+            self.heard_s = now_s
+
+    def _take_forecast(self, message: Message) -> None:
+        if not (name := message.text("predictor")):
+            if "go" in message.numbers:
+                self.quiet.add(message)
+            return
+        if name not in self._predictors and len(self._predictors) < _MOST_PREDICTORS:
+            keys = [f"{key}_{number}_m" for number in range(1, _MOST_HORIZONS + 1) for key in ("forecast", "spread")]
+            self._predictors[name] = Trace(keys)
+        if name in self._predictors:
+            self._predictors[name].add(message)
+
+    def _date(self, message: Message, now_s: float) -> None:
+        """The two computers' clocks may differ by any amount, so a delay counts from the quickest delivery so far."""
+        delay_s = now_s - message.number("timestamp")
+        in_real_time = self.status.text("mode") == "real time"
+        allowed_s = self._quickest_s + _CLOCK_DRIFT * (now_s - self._measured_s) if in_real_time else math.inf
+        self._quickest_s = min(delay_s, allowed_s)
+        self._measured_s = now_s - (delay_s - self._quickest_s)
+
+    @property
+    def forecasts(self) -> list[Forecast]:
+        """The longest horizon first; predictors in the order in which they were first heard."""
+        every = [
+            Forecast(name, number, trace)
+            for name, trace in self._predictors.items()
+            for number in _horizons(trace.latest)
+        ]
+        return sorted(every, key=lambda forecast: -forecast.horizon_s)
+
+    @property
+    def outcome(self) -> str:
+        return self.result.text("outcome") or self.status.text("outcome")
+
+    @property
+    def offline(self) -> bool:
+        return self.status.number("online") == 0
+
+    def age_s(self, now_s: float) -> float:
+        """Of the newest telemetry."""
+        return now_s - self._measured_s
+
+    def is_fresh(self, now_s: float) -> bool:
+        period_s = 1 / max(self.status.number("telemetry_hz", 20), 0.01)
+        return self.age_s(now_s) < _STALE_S + 2 * period_s
+
+    def is_going(self, now_s: float) -> bool:
+        return not (self.outcome or self.offline) and now_s - self.heard_s < _HEARTBEAT_LOST_S

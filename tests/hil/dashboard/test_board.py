@@ -1,0 +1,238 @@
+"""What a watcher is shown for the messages that came, in virtual time."""
+
+import json
+import math
+import re
+import tracemalloc
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hil.dashboard.board import MOST_BENCHES, MOST_RESULTS, Board
+from hil.dashboard.view import view
+from hil.telemetry.payloads import TELEMETRY, level
+
+EPOCH_S = 1.8e9  # the publisher's clock has nothing to do with the dashboard's
+
+
+class Sender:
+    def __init__(self, board, run_id="a", bench="lab"):
+        self.board, self.run_id, self.bench = board, run_id, bench
+
+    def send(self, topic, time_s, retained=False, arrives_s=None, **fields):
+        payload = json.dumps({"timestamp": EPOCH_S + time_s, "t_s": time_s, "run_id": self.run_id, **fields})
+        self.board.take(f"heavebench/{level(self.bench)}/{topic}", payload.encode(), retained, arrives_s or time_s)
+
+    def beat(self, time_s, **fields):
+        self.send("status", time_s, **{"online": 1, "state": "running", "mode": "real time"} | fields)
+
+    def play(self, from_s, to_s, rate_hz=20, **fields):
+        for time_s in np.arange(from_s * rate_hz, to_s * rate_hz + 1) / rate_hz:
+            self.beat(time_s, telemetry_hz=rate_hz)
+            self.send("telemetry", time_s, **{"state": "running", "laser_heave_m": 0.05 * math.sin(time_s)} | fields)
+
+
+@pytest.fixture
+def board():
+    board = Board("mqtt://broker")
+    board.trouble = ""
+    return board
+
+
+@pytest.fixture
+def lab(board):
+    return Sender(board)
+
+
+def words(shown, panel):
+    return " ".join(re.sub("<[^>]*>", " ", shown["panels"][panel]).split())
+
+
+def test_the_curves_are_the_last_thirty_seconds_in_millimetres_and_break_at_an_outage(board, lab):
+    lab.play(0, 80)
+    lab.play(85, 100)
+    shown = view(board, 100)
+    time_s, deck = (np.array(shown["sources"]["deck"][key]) for key in ("x", "deck"))
+    assert shown["ranges"]["time"] == [70, 100] == [time_s[0], time_s[-1]]
+    assert time_s[np.isnan(deck)].tolist() == [85]
+    assert np.nanmax(np.abs(deck - 50 * np.sin(time_s))) < 1e-3
+    assert shown["ranges"]["heave"] == [-75, 75]
+
+
+def test_a_forecast_and_its_band_stand_at_the_time_that_they_are_about(board, lab):
+    lab.play(0, 10)
+    for time_s in range(11):
+        fields = {"horizon_1_s": 1, "forecast_1_m": 0, "horizon_2_s": 2, "forecast_2_m": (time_s + 2) / 1000}
+        lab.send("forecast/ar", time_s, predictor="ar", spread_2_m=0.001, **fields)
+    sources = view(board, 10)["sources"]
+    assert sources["forecast"]["x"] == sources["forecast"]["y"] == list(range(2, 13))
+    assert np.subtract(sources["band"]["y"], sources["band"]["x"])[:-1].tolist() == [-1] * 11 + [1] * 11
+    without_a_band = view(board, 10, forecast_key="1/ar")["sources"]
+    assert (without_a_band["forecast"]["x"][-1], without_a_band["band"]["x"]) == (11, [])
+
+
+def test_predictors_are_ranked_only_against_those_at_the_same_horizon(board, lab):
+    lab.send("forecast/acting", 0, predictor="acting", in_control=1, horizon_1_s=0.1, rmse_1_m=0.001)
+    lab.send("forecast/cold", 0, predictor="cold", horizon_1_s=1)
+    lab.send("forecast/poor", 0, predictor="poor", horizon_1_s=1, rmse_1_m=0.02, error_1_pct=80, coverage_1_pct=91)
+    lab.send("forecast/quiet", 0, predictor="quiet", horizon_1_s=1, rmse_1_m=0.01)
+    assert words(view(board, 0), "leaderboard").endswith(
+        "quiet 1 s 10.0 mm – – poor 1 s 20.0 mm 80.0 % 91 % cold 1 s – – – acting in control 0.1 s 1.0 mm – –"
+    )
+
+
+def test_margins_sensors_and_what_is_simulated_are_shown(board, lab):
+    parts = {"parts_table": "hardware", "parts_compensator": "modelled", "parts_imu": "hardware", "parts_laser": "mock"}
+    lab.beat(0, leg_min_m=0.85, leg_max_m=1.3, stroke_m=0.25, imu_rate_hz=200, laser_rate_hz=10, **parts)
+    lab.play(0, 1, leg_1_m=0.86, leg_2_m=1.2, compensator_m=-0.05, imu_age_ms=90, laser_age_ms=90, table_roll_deg=-2)
+    shown = view(board, 1)
+    assert re.search("Roll −2.0° .* Leg 1 10 mm Leg 2 100 mm Leg 3 – .* Compensator 200 mm", words(shown, "table"))
+    assert "compensator modelled imu hardware 90 ms old late laser mock 90 ms old ok" in words(shown, "health")
+    assert words(shown, "about").startswith("partly simulated")
+
+
+def test_a_go_is_shown_only_while_it_is_current(board, lab):
+    lab.play(0, 5)
+    lab.send("forecast/quiet", 5, go=1, from_s=0.5, to_s=2, was_quiet=0, false_go_pct=4, missed_pct=30)
+    assert words(view(board, 5), "quiet").endswith("Go Last window not quiet False go 4 % Missed 30 %")
+    assert "Go" not in words(view(board, 7), "quiet")
+    lab.play(6, 8)
+    assert "Go" not in words(view(board, 8), "quiet")
+
+
+def test_silence_is_stale_with_no_last_will_and_the_next_message_ends_it(board, lab):
+    lab.play(0, 5)
+    assert [view(board, now_s)["tone"] for now_s in (5, 6, 6.2)] == ["live", "live", "stale"]
+    assert "No heartbeat" in words(view(board, 9), "condition")
+    lab.beat(9)
+    assert words(view(board, 9), "condition").startswith("Stale The data is stale: 4 s old. The controller")
+    lab.play(10, 10)
+    assert view(board, 10)["tone"] == "live"
+
+
+def test_slow_telemetry_is_not_stale_between_its_messages(board, lab):
+    lab.play(0, 10, rate_hz=0.2)
+    assert view(board, 14.9)["tone"] == "live"
+
+
+def test_data_that_keeps_coming_but_falls_behind_is_stale_and_a_drifting_clock_is_not(board, lab):
+    lab.beat(0)
+    for time_s in range(1, 5000):
+        lab.send("telemetry", time_s, arrives_s=1.0005 * time_s)
+    assert view(board, 1.0005 * 4999)["tone"] == "live"
+    lab.send("telemetry", 5000, arrives_s=5006)
+    assert view(board, 5006)["tone"] == "stale"
+
+
+def test_a_last_will_shows_at_once_and_a_reconnection_undoes_it(board, lab):
+    lab.play(0, 5)
+    lab.send("status", 0, arrives_s=5, online=0, state="lost")
+    assert words(view(board, 5), "condition").startswith("Controller lost")
+    lab.play(6, 6)
+    assert view(board, 6)["tone"] == "live"
+
+
+def test_a_fault_shows_its_reason_and_an_event_that_comes_twice_shows_once(board, lab):
+    for _ in range(2):
+        lab.send("event", 1, seq=0, kind="fault", text="the imu is silent")
+    lab.play(1, 1, state="fault")
+    assert words(view(board, 1), "condition") == "Fault the imu is silent"
+    assert words(view(board, 1), "events").count("silent") == 1
+
+
+def test_retained_messages_never_look_live(board, lab):
+    lab.beat(0, retained=True)
+    lab.send("telemetry", 0, retained=True, state="running")
+    assert view(board, 0)["tone"] == "stale"
+
+
+def test_a_new_run_replaces_the_old_whose_strays_cannot_be_taken_for_its_own(board, lab):
+    def strays(now_s):
+        lab.send("result", 5, retained=True, arrives_s=now_s, outcome="completed", compensation_pct=55.5)
+        lab.send("status", 0, arrives_s=now_s, online=0, state="lost")
+        Sender(board, "older").beat(-100, retained=True, arrives_s=now_s)
+
+    lab.play(0, 5)
+    strays(5)
+    assert words(view(board, 5), "tiles").startswith("Compensation 55.5 %")
+    new = Sender(board, "b")
+    new.play(10, 11)
+    strays(11)
+    shown = view(board, 11)
+    assert (shown["tone"], shown["sources"]["deck"]["x"][0]) == ("live", 10)
+    assert "55.5" not in words(shown, "tiles")
+    assert words(shown, "results").count("55.5 %") == 1
+    strays(60)
+    assert (view(board, 60)["tone"], words(view(board, 60), "about")) == ("stale", "Run b")
+
+
+def test_two_runs_under_one_name_do_not_mix(board, lab):
+    for time_s in range(1, 5):
+        lab.play(time_s - 1, time_s - 1, laser_heave_m=0.001)
+        Sender(board, "b").play(time_s, time_s, laser_heave_m=0.002)
+    assert set(view(board, 4)["sources"]["deck"]["deck"]) == {2}
+    assert "two runs" in words(view(board, 4), "condition")
+
+
+def test_each_bench_has_its_own_view_and_one_that_runs_is_shown_first(board, lab):
+    lab.send("result", 1, outcome="aborted")
+    Sender(board, bench="tank #2/<i>").play(0, 0)
+    assert view(board, 1)["title"] == "Running · tank #2/<i> · heavebench"
+    assert view(board, 1, "lab")["title"] == "Aborted · lab · heavebench"
+    assert view(board, 1, "absent")["title"] == "Waiting for a run · absent · heavebench"
+
+
+@pytest.mark.parametrize(
+    "payload",
+    [
+        *(b"", b"\xff", b"[1]", b"{", b"[" * 20_000, b'{"timestamp": 1}', b'{"timestamp": "1", "run_id": "x"}'),
+        b'{"timestamp": NaN, "run_id": "x"}',
+        b'{"timestamp": 1, "run_id": "\\ud800"}',
+        b'{"timestamp": 1, "run_id": "x", "more": "%b"}' % (b"x" * 40_000),
+    ],
+    ids=lambda payload: repr(payload[:30]),
+)
+def test_a_malformed_or_oversized_payload_is_counted_and_changes_nothing_else(board, lab, payload):
+    lab.play(0, 0)
+    before = view(board, 0)["panels"]
+    board.take("heavebench/lab/status", payload, False, 0)
+    assert [name for name, panel in view(board, 0)["panels"].items() if panel != before[name]] == ["footer"]
+
+
+KEYS = [*TELEMETRY, "t_s", "state", "predictor", "outcome", "reason", "text", "kind", "go", "scale", "mode", "online"]
+KEYS += ["duration_s", "telemetry_hz", "leg_min_m", "leg_max_m", "stroke_m", "imu_age_ms", "imu_rate_hz", "parts_imu"]
+KEYS += ["horizon_1_s", "forecast_1_m", "spread_1_m", "rmse_1_m", "estimator", "run_id", "timestamp"]
+VALUES = st.floats() | st.sampled_from([0, 1, -1, 10**400, None, True, [], {}, "<script>", '"><script>'])
+TOPICS = st.sampled_from(["telemetry", "status", "result", "event", "forecast/x"])
+
+
+@given(st.lists(st.tuples(TOPICS, st.dictionaries(st.sampled_from(KEYS), VALUES, min_size=12)), max_size=8))
+def test_no_values_break_the_view_or_become_markup(messages):
+    board = Board("<script>")
+    for topic, fields in messages:
+        Sender(board, bench='"><script>').send(topic, 1, **fields)
+    shown = view(board, 1)
+    assert "<script" not in "".join(shown["panels"].values())
+    assert all(low < high for low, high in shown["ranges"].values())
+
+
+def test_memory_stops_growing_however_many_runs_benches_and_messages_come(board, lab):
+    def night(from_s):
+        for time_s in range(from_s, from_s + 300):
+            other = Sender(board, str(time_s), f"bench {time_s // 3}")
+            for topic in ("telemetry", "event", "forecast/x", "result"):
+                other.send(topic, time_s, predictor="x")
+            for topic in ("telemetry", "event", "forecast/x", "status"):
+                lab.send(topic, time_s, predictor=str(time_s), **{f"key_{time_s}": 1})
+        return tracemalloc.get_traced_memory()[0]
+
+    tracemalloc.start()
+    try:
+        sizes = [night(from_s) for from_s in (0, 300, 600, 900)]
+    finally:
+        tracemalloc.stop()
+    assert sizes[-1] < 1.3 * sizes[1]
+    assert (len(board.benches), len(board.results)) == (MOST_BENCHES, MOST_RESULTS)
+    assert len(view(board, 1200, "lab")["sources"]["deck"]["x"]) == 31
