@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 
 from experiments.extras import require
 
-Item, Output = TypeVar("Item"), TypeVar("Output")
+Item = TypeVar("Item")
+Output = TypeVar("Output")
 _TRIES = 3
 
 

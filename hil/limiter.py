@@ -17,7 +17,7 @@ _MID_STROKE, _LAST_STEP = 9, 10
 BRAKING = 0.5  # the share of an actuator's acceleration that a stop uses
 _SURE_BRAKING = 0.35  # the table counts on less, since its legs' leverage changes as it stops
 # Planned paths leave room for the servos' overshoot, and for slowing down along the path on Ctrl-C.
-_PLANNED = np.array([0.98] * 7 + [0.9, 0.9])
+_PLANNED = np.array([0.98] * 8 + [0.9])
 _POSE, _LEGS, _LEG_SPEEDS, _VELOCITY, _STOP_POSE, _STOP_LEGS = range(6)
 
 
@@ -99,7 +99,7 @@ def program_usage(table: Table, program: Program, stop_at_first: bool = False) -
     limits = _limits(table, min(program.step_s / 6, program.ramp_s / 50, 0.02))
     give_up = _PLANNED if stop_at_first else np.full(len(LIMITS), np.inf)
     shape = program.spline, program.step_s, program.duration_s, program.ramp_s
-    return np.divide(_peak_usage(table.geometry.joints, limits, *shape, give_up), _PLANNED, dtype=np.float64)
+    return np.asarray(_peak_usage(table.geometry.joints, limits, *shape, give_up) / _PLANNED)
 
 
 def _reach(table: Table, pose: Array) -> Array:

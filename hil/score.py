@@ -57,7 +57,7 @@ class Score:
         self._timing = {name: np.zeros(len(TIMING_EDGES_MS)) for name in ("late_ms", "busy_ms")}
         self._window_s = header.settle_s, header.duration_s - header.ramp_s
         self._stride = max(1, int(header.setup.rate_hz / _OVERVIEW_HZ))
-        self._overview: list[Array] = []
+        self._overview = bytearray()
         self._squares: dict[str, float] = {}
         self._counts = dict.fromkeys(("ticks", "missed", "scored", "saturated", "fallback"), 0)
         self._peak_m, self._scored_to_s, self._state, self._played = 0.0, header.settle_s, State.PARKED, False
@@ -69,7 +69,7 @@ class Score:
     def add(self, columns: Columns) -> None:
         time_s, counts = columns["time_s"], self._counts
         thinned = slice(-counts["ticks"] % self._stride, None, self._stride)
-        self._overview.append(np.column_stack([columns[name][thinned] for name in OVERVIEW_COLUMNS]))
+        self._overview += np.column_stack([columns[name][thinned] for name in OVERVIEW_COLUMNS]).tobytes()
         counts["ticks"] += len(time_s)
         counts["missed"] += int(columns["missed_ticks"].sum())
         for name, histogram in self._timing.items():
@@ -95,7 +95,7 @@ class Score:
         return float(100 * (1 - np.sqrt(self._squares["residual_rms_m"] / self._squares["heave_rms_m"])))
 
     def overview(self) -> Overview:
-        rows = np.concatenate([np.empty((0, len(OVERVIEW_COLUMNS))), *self._overview])
+        rows = np.frombuffer(bytes(self._overview)).reshape(-1, len(OVERVIEW_COLUMNS))
         return Overview(rows, np.array(list(self._timing.values())), self._events)
 
     def summary(self) -> dict[str, Any]:
