@@ -39,7 +39,7 @@ def jog(
     feedback, *sensors = witnesses = jog_axis(stated, move, session)
     for each in witnesses:
         verdict = "agrees" if each.agrees else "DISAGREES"
-        print(f"{each.source:14} {each.seen:8.2f} of {each.expected:.2f} {each.unit:20} {verdict}")
+        print(f"{each.source:14} {each.seen:8.2f} of {each.expected:.2f} {each.unit:20} {verdict}", flush=True)
     agreed = all(each.agrees for each in sensors)
     if not feedback.agrees:
         is_right, verdict = False, "The axis did not follow; check that it is free to move, and its scales."

@@ -4,6 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+from scipy.ndimage import median_filter
+
 from experiments.commissioning.careful import Log, Session
 from experiments.commissioning.reference import Reference
 from experiments.commissioning.saving import point_at, write_calibration
@@ -11,6 +14,7 @@ from experiments.commissioning.sensor_fits import Value, Values, fit_imu, fit_la
 from experiments.commissioning.servo_fit import fit_servo
 from experiments.commissioning.sweeps import calibration_path, top_hz
 from platform_driver import Bench
+from platform_driver.numerics import Array
 from platform_driver.sensors import Laser
 
 SUMS = (
@@ -54,7 +58,7 @@ def measure_bench(bench: Bench, session: Session, rest_s: float = 30.0, sweep_s:
     log = session.play(bench, calibration_path(bench, rest_s, sweep_s, session.rate_hz))
     notes = [SUMS]
     found = _actuators(bench, log, session, notes)
-    reference = Reference(bench, log, rest_s - 2)
+    reference = Reference(bench, log, rest_s - 1)
     for name in bench.sensors:
         try:
             found[name] = _sensor(bench, name, log, reference, rest_s)
@@ -112,12 +116,19 @@ def _actuators(bench: Bench, log: Log, session: Session, notes: list[str]) -> di
 
 def _sensor(bench: Bench, name: str, log: Log, reference: Reference, rest_s: float) -> Values:
     sensor, rows = bench.sensors[name], log.samples[name]
-    rest = rows[rows[:, 0] < rest_s - 0.5]
+    rest = rows[rows[:, 0] < rest_s + 0.5]
     if len(rest) < 4:
         raise ValueError("it gave no readings with the table at neutral; bring the deck into its range")
+    rows, rest = _without_spikes(rows), _without_spikes(rest)
     if isinstance(sensor, Laser):
         return fit_laser(sensor, reference, rows, rest, on_payload=name == "payload_laser")
     return fit_imu(sensor, reference, rows, rest) if sensor.kind == "imu" else fit_mru(sensor, reference, rows)
+
+
+def _without_spikes(rows: Array) -> Array:
+    usual = median_filter(rows, size=(5, 1), mode="nearest")
+    sizes = np.abs(rows - usual)
+    return np.where(sizes > 10 * np.quantile(sizes, 0.99, axis=0), usual, rows)
 
 
 def _make_delays_positive(sensors: list[Values], notes: list[str]) -> None:

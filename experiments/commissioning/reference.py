@@ -86,13 +86,8 @@ class Reference:
         def cost(delay_s: float) -> float:
             return float(np.sum(solve(delay_s)[1] ** 2))
 
-        delay_s = min(_DELAYS_S, key=cost)
-        for _ in range(2):  # the second time without spikes
-            bounds = delay_s - 0.03, delay_s + 0.03
-            delay_s = minimize_scalar(cost, bounds=bounds, options={"xatol": 1e-5}).x
-            sizes = np.linalg.norm(solve(delay_s)[1].reshape(len(rows), -1), axis=1)
-            rows = rows[sizes <= 4 * np.quantile(sizes, 0.9)]
-
+        near_s = min(_DELAYS_S, key=cost)
+        delay_s = minimize_scalar(cost, bounds=(near_s - 0.03, near_s + 0.03), options={"xatol": 1e-5}).x
         weights, errors = solve(delay_s)
         design = np.column_stack([terms(delay_s), (terms(delay_s + 1e-3) - terms(delay_s - 1e-3)) @ weights / 2e-3])
         alike = max(2 * np.sqrt(np.pi) * _SMOOTHING_S / (stride * spacing_s), 1)  # rows that share their noise

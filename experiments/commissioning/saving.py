@@ -48,7 +48,7 @@ def point_at(bench_file: Path, calibration: Path) -> None:
     text = target.read_bytes().decode()
     edited, count = _KEY.subn(lambda _: line, text.removeprefix(_MARK), count=1)
     if not count:  # after the opening comments, which keeps it above every [table]
-        at = next(re.finditer(r"^(?![ \t]*#)|\Z", edited, re.M)).start()
+        at = sum(len(comments) for comments in re.findall(r"\A(?:[ \t]*#.*\n)+", edited))
         edited = edited[:at] + line + ("\r\n" if "\r\n" in edited else "\n") + edited[at:]
     draft = target.with_name(f".{target.name}.{calibration.stem}")
     try:

@@ -65,7 +65,7 @@ def fit_imu(sensor: Imu, reference: Reference, rows: Array, rest: Array) -> Valu
         turn, turn_deviation = _nearest_rotation(gains * turned).T, deviations[turned].max()
         if turned.all() and np.linalg.det(gains) < -0.5:
             raise ValueError(f"its gyro's axes mirror the table's: a sign or an order is wrong in one; {_SEE_CHECK}")
-        for axis in np.flatnonzero(turned):
+        for axis in np.flatnonzero(turned).tolist():
             _check_gain(f"rate about the {_AXES[axis]} axis", (turn @ gains)[axis, axis], deviations[axis])
 
     centre = reference.force_mps2(np.zeros(3))
@@ -76,12 +76,13 @@ def fit_imu(sensor: Imu, reference: Reference, rows: Array, rest: Array) -> Valu
     for axis, name in enumerate(_AXES):
         _check_gain(f"{name} acceleration", force.weights[axis], force.deviations[axis])
     position_m = force.weights[3:] / force.weights[:3][force.deviations[:3].argmin()]
+    rate_hz = len(rest) / float(np.ptp(rest[:, 0]))
     stated = sensor.noise if isinstance(sensor.noise, str) else sensor.noise.model_dump()
     return {
         "delay_s": _delay(sensor, force),
         "mounting_deg": _mounting(sensor, turn, turn_deviation),
         "position_m": _position(position_m, force.deviations[3:].max()),
-        "noise": Value(asdict(noise_from_rest(rest[:, 1:], sensor.rate_hz, stated))),
+        "noise": Value(asdict(noise_from_rest(rest[:, 1:], rate_hz, stated))),
     }
 
 
@@ -114,7 +115,6 @@ def fit_laser(sensor: Laser, reference: Reference, rows: Array, rest: Array, on_
     is_fine = is_clear and (deviation < 0.005 * abs(gain) or abs(abs(gain) - 1) > 4 * deviation)
     gain = gain if is_fine else -1.0 if is_clear and gain < 0 else 1.0
     still_m = rest[:, 1] / gain
-    still_m = still_m[np.abs(still_m - np.median(still_m)) <= 4 * np.ptp(np.quantile(still_m, [0.05, 0.95]))]
     values = {
         "delay_s": _delay(sensor, fit),
         "scale": Value(float(sensor.scale / gain), float(abs(sensor.scale * deviation / gain**2)), bool(gain != 1)),

@@ -49,4 +49,4 @@ def fit_servo(commands: Array, feedback: Array, top_hz: float, holds: bool) -> S
     starts = [[max(lag_s - 0.25 / start_hz, 1e-3), start_hz, 0.8, 1.0] for start_hz in (1.0, 4.0, 16.0)]
     best = min((least_squares(errors, start, bounds=_BOUNDS, x_scale="jac") for start in starts), key=lambda f: f.cost)
     deviations = np.sqrt(np.diag(np.linalg.pinv(best.jac.T @ best.jac)) * np.mean(best.fun**2))
-    return ServoFit(best.x, deviations, float(np.linalg.norm(best.fun) / max(np.linalg.norm(measured), 1e-12)))
+    return ServoFit(best.x, deviations, float(np.linalg.norm(best.fun) / (np.linalg.norm(measured) + 1e-12)))

@@ -37,7 +37,7 @@ def _laser_reach_m(bench: Bench) -> float:
 def calibration_path(bench: Bench, rest_s: float, sweep_s: float, rate_hz: float) -> Array:
     table, laser_m = bench.table, _laser_reach_m(bench)
     stroke_m = (table.geometry.leg_max_m - table.geometry.leg_min_m) / 2
-    parts = [np.zeros((round(rest_s / KNOT_S), 7))]
+    parts = [np.zeros((round((rest_s + _PAUSE_S) / KNOT_S), 7))]
     for axis, (limit, gain) in enumerate(zip(table.envelope.limits, leg_gains(bench, np.zeros(6)), strict=True)):
         if limit:
             reach_m = min(0.4 * limit * gain, 0.3 * stroke_m, laser_m * gain)

@@ -9,7 +9,7 @@ from platform_driver.commissioning.report import DeviceReport, hexadecimal, numb
 from platform_driver.drive import OVERTRAVEL, DriveDriver
 from platform_driver.geometry import POSE_COLUMNS, POSE_UNITS
 from platform_driver.live import check_addresses
-from platform_driver.modbus import Links
+from platform_driver.modbus import Links, Register
 from platform_driver.numerics import Array
 from platform_driver.rig import DeviceError
 from platform_driver.wire import Coordinates
@@ -35,7 +35,8 @@ async def check_drive(drive: Drive, links: Links, report: DeviceReport, rate_hz:
     links.reserve(drive.name, drive.device, rate_hz, driver.cycle)
     is_itself = await check_signature(unit, report, layout)
 
-    feedback, values = list(layout.feedback.values()), {}
+    feedback = list(layout.feedback.values())
+    values: dict[Register, float] = {}
     runs = layout.runs(feedback, layout.read_across)
     for run in runs:
         if not (words := await answers(unit, report, layout, run)):

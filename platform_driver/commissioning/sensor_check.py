@@ -13,7 +13,7 @@ from platform_driver.numerics import Array
 from platform_driver.sensors import Imu, Laser
 from platform_driver.sensors.codecs.framing import GRAVITY_MPS2
 from platform_driver.sensors.codecs.witmotion import tilt_deg
-from platform_driver.sensors.driver import open_source, row_maker
+from platform_driver.sensors.driver import Row, open_source, row_maker
 from platform_driver.sensors.maps import FIFOS, Reading, SensorMap, witmotion_angles
 from platform_driver.sensors.polled import FifoSource, MappedSource
 from platform_driver.sensors.source import Source
@@ -75,7 +75,8 @@ async def _check_witmotion_family(
 
 
 async def _listen(source: Source, report: DeviceReport, sensor: Imu | Laser, unit: Unit | None, for_s: float) -> Array:
-    make_row, rows, arrivals, trips_s, failures = row_maker(sensor), [], [], [], []
+    make_row, arrivals, trips_s, failures = row_maker(sensor), [], [], []
+    rows: list[Row] = []
     ends_s = perf_counter() + for_s + 3 / sensor.rate_hz
     while perf_counter() < ends_s:
         try:

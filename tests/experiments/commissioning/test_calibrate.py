@@ -6,10 +6,10 @@ import tomli_w
 from scipy.spatial.transform import Rotation
 
 from experiments import run_trial
-from experiments.commissioning import Finding, Measurement, Session, measure_bench, save_calibration
+from experiments.commissioning import Finding, Measurement, Session, careful, measure_bench, save_calibration
 from experiments.trial import DEMO
 from platform_driver import load_bench
-from platform_driver.mock import MockProcess
+from platform_driver.mock import MockProcess, VirtualRig
 
 HIDDEN = {
     "table": {"dead_time_s": 0.2, "bandwidth_hz": 5.0, "damping": 0.9},
@@ -106,7 +106,8 @@ def test_a_spike_does_not_move_the_result(tmp_path):
     spikes = [{"kind": "spike", "device": name, "at_s": at_s} for name in ("imu", "laser") for at_s in (12, 36)]
     values = measure(tmp_path, {"mock": {"faults": spikes}}).values
     assert (values["imu"]["delay_s"], values["laser"]["delay_s"]) == pytest.approx((0.010, 0.002), abs=5e-4)
-    assert (values["laser"]["scale"], values["laser"]["noise_m"]) == pytest.approx((1, 1e-4), abs=1e-3, rel=0.1)
+    assert values["laser"]["scale"] == pytest.approx(1, abs=1e-3)
+    assert values["laser"]["noise_m"] == pytest.approx(1e-4, rel=0.1)
     assert values["imu"]["noise"]["accelerometer"]["white"] < 1e-3
 
 
@@ -119,7 +120,6 @@ def save(path, dead_time_s):
 @pytest.mark.parametrize(
     "original",
     [
-        b"",
         b"# only a comment",
         b"# mine\n\n[compensator]  # calibration = 'no'\ndead_time_s = 0.5\n",
         b"\xef\xbb\xbf# r\xc3\xb6d\r\nName = 'x'\r\n[Compensator]\r\nDead_Time_S = 0.5  # a guess\r\n",
@@ -136,7 +136,7 @@ def test_saving_adds_one_line_and_loses_nothing(tmp_path, original):
 
 
 def test_a_calibration_of_other_devices_or_of_limits_is_refused(tmp_path):
-    saved = save(path := written(tmp_path / "bench.toml", {}), 0.1)
+    saved = save(path := written(tmp_path / "bench.toml", {"version": 1}), 0.1)
     real = {"url": "tcp://192.0.2.1", "stroke_m": 0.1, "speed_mps": 1, "acceleration_mps2": 1}
     with pytest.raises(ValueError, match="its compensator is simulated, but the bench's is real"):
         load_bench(path, {"compensator": real})
@@ -146,3 +146,45 @@ def test_a_calibration_of_other_devices_or_of_limits_is_refused(tmp_path):
     saved.unlink()
     with pytest.raises(ValueError, match="this calibration is missing"):
         load_bench(path)
+
+
+class MiswiredRig(VirtualRig):
+    """Multiplies the columns of one sensor, as a wrong map would."""
+
+    name, factors = "", ()
+
+    def read(self, time_s):
+        readings = super().read(time_s)
+        if self.name in readings.samples:
+            readings.samples[self.name][:, 1:] *= self.factors
+        return readings
+
+
+@pytest.mark.parametrize(
+    ("changes", "factors", "message"),
+    [
+        ({}, [1, -1, 1, 1, -1, 1], "imu: its gyro's axes mirror the table's"),
+        ({}, [1, 1, 1, 57.3, 57.3, 57.3], r"imu: its rate about the forward axis reads 57\.\d times"),
+        ({}, [-1, -1, -1, 1, 1, 1], "imu: its forward acceleration reads -.*a sign is wrong"),
+        ({"protocol": "tss1", "rate_hz": 20}, [-1, 1, 1], "imu: its heave goes down when the table's goes up"),
+        ({"protocol": "tss1", "rate_hz": 20}, [1, 1, -1], "imu: its roll or its pitch has the opposite sign"),
+    ],
+)
+def test_a_sensor_that_contradicts_the_table_is_refused(tmp_path, monkeypatch, changes, factors, message):
+    monkeypatch.setattr(careful, "VirtualRig", type("Rig", (MiswiredRig,), {"name": "imu", "factors": factors}))
+    with pytest.raises(ValueError, match=message):
+        measure(tmp_path, {"imu": changes}, sweep_s=3)
+
+
+def test_a_sensor_that_leads_the_feedback_shifts_every_delay(tmp_path, monkeypatch):
+    class LateFeedback(VirtualRig):
+        def read(self, time_s):
+            readings = super().read(time_s)
+            return readings._replace(table=readings.table._replace(time_s=time_s + 0.02))
+
+    monkeypatch.setattr(careful, "VirtualRig", LateFeedback)
+    measurement = measure(tmp_path, {}, sweep_s=4)
+    values = measurement.values
+    found = values["table"]["dead_time_s"], values["imu"]["delay_s"], values["laser"]["delay_s"]
+    assert found == pytest.approx((0.010 + 0.02, 0.010 - 0.002, 0), abs=5e-4)
+    assert "leads the table's feedback by 18 ms" in measurement.notes[-1]

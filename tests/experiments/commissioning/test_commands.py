@@ -1,4 +1,5 @@
 import re
+import socket
 import tomllib
 from pathlib import Path
 
@@ -59,8 +60,15 @@ def test_check_and_jog_on_a_running_mock(command):
             r"(?s)laser +(9\.9|10\.0)\d of 10.00 mm up +agrees.*Did it move the deck up by 10 mm", denied.output
         )
         assert (denied.exit_code, "turn the sign" in denied.output) == (1, True)
-    gone = command("check --bench bench.toml")
-    assert (gone.exit_code, gone.output.count("cannot open")) == (1, 4)
+
+
+def test_check_names_a_device_that_is_off_and_those_with_no_url(command):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        Path("bench.toml").write_text(f'[laser]\nurl = "tcp://127.0.0.1:{closed.getsockname()[1]}"')
+        checked = command("check --bench bench.toml")
+    assert checked.exit_code == 1
+    assert re.search("(?s)laser .*NOT READY.*cannot open.*no url for table, imu", checked.output)
 
 
 def test_a_rehearsal_of_a_real_bench_saves_nothing(command):
