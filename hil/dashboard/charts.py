@@ -36,9 +36,10 @@ def embed_charts() -> tuple[str, dict[str, str]]:
     time, deck = _range("time"), _source("deck", "deck", "estimate", "residual")
     heave, residual = _chart(time, _range("heave")), _chart(time, _range("residual"))
     heave.patch("x", "y", source=_source("quiet", "y"), color=COLOURS["quiet"], alpha=0.14, line_color=None)
-    for name, width in (("deck", 3), ("estimate", 1.5), ("residual", 1.5)):
-        heave.line("x", name, source=deck, color=COLOURS[name], line_width=width)
-    residual.line("x", "residual", source=deck, color=COLOURS["residual"], line_width=1.5)
+    heave.line("x", "deck", source=deck, color=COLOURS["deck"], line_width=2)
+    heave.line("x", "estimate", source=deck, color=COLOURS["estimate"], line_width=2, line_dash=[4, 7])
+    for chart in (heave, residual):
+        chart.line("x", "residual", source=deck, color=COLOURS["residual"], line_width=1.5)
     forecast = _chart(_range("ahead"), _range("forecast"))
     forecast.patch("x", "y", source=_source("band", "y"), color=COLOURS["forecast"], alpha=0.25, line_color=None)
     forecast.line("x", "deck", source=deck, color=COLOURS["deck"], line_width=2)

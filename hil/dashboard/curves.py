@@ -9,7 +9,7 @@ from hil.dashboard.run import Forecast, Run
 from hil.dashboard.trace import SHOWN_S, Trace
 from platform_driver.numerics import Array
 
-_ROUND_LIMITS = np.outer(10.0 ** np.arange(-1, 6), [1, 1.5, 2, 3, 5, 7.5]).ravel()
+_ROUND_LIMITS = np.outer(10.0 ** np.arange(0, 6), [1, 1.5, 2, 3, 5, 7.5]).ravel()
 
 
 def _span(*values: Array) -> list[float]:
@@ -33,21 +33,22 @@ def _band(time_s: Array, low: Array, high: Array) -> dict[str, Array]:
     return {"x": np.concatenate(x), "y": np.concatenate(y)}
 
 
-def _since(trace: Trace, from_s: float, *keys: str) -> Array:
+def _between(trace: Trace, from_s: float, to_s: float, *keys: str) -> Array:
     columns = trace.columns(*keys)
-    return columns[:, columns[0] >= from_s]
+    return columns[:, (columns[0] >= from_s) & (columns[0] <= to_s)]
 
 
 def curves(run: Run, forecast: Forecast | None) -> dict[str, Any]:
-    now_s = run.telemetry.latest.number("t_s", 0)
-    from_s = now_s - SHOWN_S
-    time_s, *lengths_m = _since(run.telemetry, from_s, "laser_heave_m", "estimated_heave_m", "residual_m")
+    # Homing and parking would dwarf the motion, so the charts leave them out once it has begun.
+    now_s = min(run.telemetry.latest.number("t_s", 0), run.status.number("duration_s", math.inf))
+    from_s = now_s - SHOWN_S if now_s < 0 else max(now_s - SHOWN_S, 0)
+    time_s, *lengths_m = _between(run.telemetry, from_s, now_s, "laser_heave_m", "estimated_heave_m", "residual_m")
     deck, estimate, residual = 1000 * np.array(lengths_m)
-    quiet_s, go = _since(run.quiet, from_s, "go")
+    quiet_s, go = _between(run.quiet, from_s, now_s, "go")
     ahead_s, (made_s, value_m, spread_m) = 0.0, np.empty((3, 0))
     if forecast:
         ahead_s, keys = forecast.horizon_s, (f"forecast_{forecast.number}_m", f"spread_{forecast.number}_m")
-        made_s, value_m, spread_m = _since(forecast.trace, from_s - ahead_s, *keys)
+        made_s, value_m, spread_m = _between(forecast.trace, from_s - ahead_s, now_s, *keys)
     # A forecast stands at the time that it is about, so it lies over what then happened.
     about_s, value, spread = made_s + ahead_s, 1000 * value_m, 1000 * spread_m
     heave_span = _span(deck, estimate, residual)
@@ -58,8 +59,8 @@ def curves(run: Run, forecast: Forecast | None) -> dict[str, Any]:
         "quiet": _band(quiet_s, *np.outer(heave_span, np.where(go == 1, 1, np.nan))),
     }
     ranges = {
-        "time": [from_s, now_s],
-        "ahead": [from_s, now_s + max(math.ceil(ahead_s), 1)],
+        "time": [from_s, from_s + SHOWN_S],
+        "ahead": [from_s, from_s + SHOWN_S + max(math.ceil(ahead_s), 1)],
         "heave": heave_span,
         "residual": _span(residual),
         "forecast": _span(deck, np.clip(value, *np.multiply(heave_span, 3))),  # a wild forecast must not hide the deck

@@ -104,4 +104,4 @@ def view(board: Board, now_s: float, bench: str = "", forecast_key: str = "") ->
     }
     panels = {name: "".join(block(template.new_context(context))) for name, block in template.blocks.items()}
     title = " · ".join(filter(None, [state.headline, bench, "heavebench"]))
-    return {"title": title, "tone": state.tone, "panels": panels, **curves(run, chosen)}
+    return {"title": title, "tone": state.tone, "ended": bool(run.outcome), "panels": panels, **curves(run, chosen)}

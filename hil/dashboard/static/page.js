@@ -6,6 +6,7 @@ const PATIENCE_MS = 1500;
 const choices = new URLSearchParams(location.search);
 const shown = new Map();
 let answeredAt = performance.now();
+let ended = false;
 
 function ifChanged(name, value, apply) {
   const text = JSON.stringify(value);
@@ -33,14 +34,17 @@ function show(view) {
   for (const [id, html] of Object.entries(view.panels)) {
     ifChanged(id, html, () => (document.getElementById(id).innerHTML = html));
   }
-  if (Bokeh.documents.length) draw(Bokeh.documents[0], view);
 }
 
 async function poll() {
   try {
     const reply = await fetch(`view?${choices}`, { signal: AbortSignal.timeout(5000) });
-    show(await reply.json());
+    const view = await reply.json();
+    document.body.classList.remove("unreachable");
+    show(view);
+    if (Bokeh.documents.length) draw(Bokeh.documents[0], view);
     answeredAt = performance.now();
+    ended = view.ended;
   } finally {
     setTimeout(poll, document.hidden ? 1000 : EVERY_MS);
   }
@@ -49,8 +53,9 @@ async function poll() {
 // Apart from the polling, so that a request which hangs is noticed too.
 setInterval(() => {
   if (performance.now() - answeredAt > PATIENCE_MS * (document.hidden ? 3 : 1)) {
-    document.body.dataset.tone = "unreachable";
-    document.title = "Not live · heavebench";
+    document.body.classList.add("unreachable");
+    // A run that has ended stays as true as it was.
+    if (!ended) show({ title: "Not live · heavebench", tone: "stale", panels: { condition: "<b>Not live</b>" } });
   }
 }, EVERY_MS);
 
