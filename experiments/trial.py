@@ -1,5 +1,6 @@
 """The trial file: which motion to play, for how long, and what compensates it."""
 
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
@@ -52,34 +53,38 @@ def _from_here(value: Any) -> Any:
     return value
 
 
-def changes_from(sets: Sequence[str]) -> dict[str, Any]:
+def _changes(sets: Sequence[str]) -> dict[str, Any]:
     changes: dict[str, Any] = {}
     for assignment in sets:
         assign(changes, assignment)
     return {key.lower(): _from_here(value) for key, value in changes.items()}
 
 
+def with_sets(source: Mapping[str, Any], sets: Sequence[str]) -> dict[str, Any]:
+    """A trial's tables with each `KEY=VALUE` of `sets` laid over them."""
+    data: dict[str, Any] = {}
+    merge(data, source)
+    before, changes = {key.lower(): value for key, value in data.items()}, _changes(sets)
+    times_s = changes.get("duration_s"), before.get("duration_s", math.inf), before.get("settle_s")
+    match times_s:
+        case (int() | float() as now_s, int() | float() as was_s, int() | float() as settle_s) if 0 < now_s < was_s:
+            # A trial cut short for a quick look keeps something to score.
+            changes = {"settle_s": min(settle_s, now_s / 2)} | changes
+    merge(data, changes)
+    return data
+
+
 def load_trial(source: Path | str | Mapping[str, Any], sets: Sequence[str] = ()) -> Trial:
     """A trial from a file or from a mapping like one, with each `KEY=VALUE` of `sets` laid over it."""
-    data: dict[str, Any] = {}
-    merge(data, source if isinstance(source, Mapping) else read_toml(Path(source)))
     name: Path | str = "the trial" if isinstance(source, Mapping) else Path(source)
-    before = {key.lower(): value for key, value in data.items()}
-    merge(data, changes := changes_from(sets))
-    trial = validate(Trial, data, name)
+    trial = validate(Trial, with_sets(source if isinstance(source, Mapping) else read_toml(Path(source)), sets), name)
     trial._source = str(name)
-    shortened = "duration_s" in changes and "settle_s" not in changes
-    if shortened and trial.settle_s and trial.duration_s and trial.settle_s > trial.duration_s / 2:
-        # A trial cut short on the command line for a quick look keeps something to score.
-        was_s = before.get("duration_s")
-        if not isinstance(was_s, int | float) or trial.duration_s < was_s:
-            return trial.model_copy(update={"settle_s": trial.duration_s / 2})
     return trial
 
 
 def changed_control(control: Control | None, sets: Sequence[str]) -> Control:
     """A run's `[control]` table with `sets` laid over it. A new estimator or predictor drops the old one's settings."""
-    changes = changes_from(sets)
+    changes = _changes(sets)
     if set(changes) != {"control"} or not isinstance(changes["control"], dict):
         raise ValueError("--set: a replay can change only control settings, as in --set control.predictor=ar")
     data = (control or Control()).model_dump(exclude={f"{name}_settings" for name in changes["control"]})

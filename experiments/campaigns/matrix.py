@@ -11,7 +11,7 @@ from typing import Any, Literal
 from pydantic import Field, PositiveFloat
 
 from experiments.motion import MotionSettings
-from experiments.trial import Trial, changes_from
+from experiments.trial import Trial, with_sets
 from hil.setup import Control
 from platform_driver.settings import Settings, merge, nearest, read_toml, validate
 
@@ -107,11 +107,11 @@ def load_campaign(path: Path | str, sets: Sequence[str] = ()) -> Campaign:
         raise ValueError(
             f"{path}: matrix: it makes {count:,} trials; split it into campaigns of {MOST_TRIALS:,} at most"
         )
-    cases, changes = [], changes_from(sets)
+    cases, base = [], with_sets(base, sets)
     for levels in itertools.product(*(levels for _, levels in axes)):
         data: dict[str, Any] = {}
         varied = [_nested(*setting) for _, settings in levels for setting in settings.items()]
-        for layer in (base, changes, *varied):
+        for layer in (base, *varied):
             merge(data, layer)
         cases.append(Case(dict(zip(names, (label for label, _ in levels), strict=True)), validate(Trial, data, path)))
     return Campaign(path.stem, cases, file.allowed_residual_m)

@@ -97,7 +97,11 @@ def _run_fast(todo: list[Outcome], bench: Path | None, executor: Executor) -> It
     for index, files in executor.completed(_run_apart, jobs):
         outcome = todo[index]
         if isinstance(files, Exception):
-            outcome.failure = f"refused: {files}" if isinstance(files, ValueError) else f"failed: {files!r}"
+            outcome.failure = (
+                f"refused: {str(files).removeprefix('the trial: ')}"
+                if isinstance(files, ValueError)
+                else f"failed: {files!r}"
+            )
         else:
             partial = outcome.folder.with_name("partial")
             shutil.rmtree(partial, ignore_errors=True)
