@@ -6,11 +6,11 @@ from typing import ClassVar
 import numpy as np
 
 from predictors.forecast import Predictor, Range, Task
-from predictors.lagged import check_setting, working_task
+from predictors.lagged import FIRST_LESSON_S, check_setting, working_task
 from predictors.numerics import Array, compiled
 
 GAIN = 0.25  # of the input weights: ship motion is nearly linear, so the nodes should bend only a little
-FIRST_EXAMPLES = 200  # the offline phase, unless the window is shorter
+FIRST_EXAMPLES = 120  # the offline phase, unless the window is shorter
 REVIEW_STEPS = 50
 RESCALE_RATIO = 2.0
 NORMAL_90 = 1.645
@@ -92,6 +92,7 @@ class OsElm(Predictor):
         self._history, self._window, self._penalty = history, window, penalty
         self._ahead = self.task.steps.astype(np.intp)
         self._reach = history + int(self._ahead.max())  # the samples in one example
+        self._offline = min(window, max(FIRST_EXAMPLES, round(FIRST_LESSON_S * self.task.rate_hz) - self._reach))
         inputs = history * len(task.channels)
         random = np.random.default_rng(task.seed)
         self._input_weights = random.uniform(-1, 1, (inputs, hidden)) * GAIN / np.sqrt(inputs)
@@ -114,7 +115,7 @@ class OsElm(Predictor):
         self._ring[slot] = self._ring[slot + self._kept] = filled
         self._count += 1
         self._recent = self._ring[slot + 1 : slot + 1 + self._kept][-self._count :]
-        online = self._count - self._reach + 1 - min(self._window, FIRST_EXAMPLES)
+        online = self._count - self._reach + 1 - self._offline
         if online < 0:
             return
         if self._ridge is None or (online % REVIEW_STEPS == 0 and self._scaling_is_stale()):

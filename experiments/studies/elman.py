@@ -184,7 +184,7 @@ def study(quick: bool) -> Findings:
                 f"traingdx needs at least ten times fewer epochs than plain descent to reach {goal}",
                 "187 epochs against 6,554: 35 times fewer",
                 f"{np.median(fast):.0f} against {np.median(slow):.0f}; {np.median(slow / fast):.1f} times fewer",
-                np.median(slow / fast) >= 10,
+                float(np.median(slow / fast)) >= 10,
             )
             for goal, (fast, slow) in epochs.items()
         ),

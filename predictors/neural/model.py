@@ -63,7 +63,7 @@ class Model(nn.Module):
     def predict(self, windows: Array) -> Array:
         """(count, steps, features) in, (count, outputs) out."""
         with one_thread(), torch.inference_mode():
-            scaled = torch.cat([self.network(part) for part in _scaled(windows, self.inputs).split(CHUNK)])
+            scaled = torch.cat([self.network(part) for part in torch.split(_scaled(windows, self.inputs), CHUNK)])
             return (scaled * self.outputs[1] + self.outputs[0]).numpy()
 
 
@@ -121,7 +121,7 @@ def _epochs(
 
 @torch.no_grad()
 def _summaries(network: Network, windows: Tensor) -> Tensor:
-    return torch.cat([network.summary(part) for part in windows.split(CHUNK)])
+    return torch.cat([network.summary(part) for part in torch.split(windows, CHUNK)])
 
 
 @torch.no_grad()

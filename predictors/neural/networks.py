@@ -1,5 +1,7 @@
 """The four networks. Each maps windows, (batch, steps, features), to (batch, outputs), in training and in the loop."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -71,7 +73,7 @@ class BinaryLayer(nn.Module):
         states = []
         for drive in drives.unbind(1):
             restored = state + self.feedback * trend  # 7
-            candidate, gates = torch.addmm(drive, restored, self.from_state).split([hidden, 5 * hidden], dim=1)
+            candidate, gates = torch.split(torch.addmm(drive, restored, self.from_state), [hidden, 5 * hidden], dim=1)
             candidate = torch.tanh(candidate)  # 10
             admit, forget, admit_trend, forget_trend, show = torch.sigmoid(gates).chunk(5, dim=1)  # 8, 9, 11 to 13
             recursive = forget * recursive + admit * candidate  # 14
@@ -95,6 +97,7 @@ class BinaryLstm(Network):
 @torch.no_grad()
 def _spread_over_the_inputs(network: Network) -> None:
     """Nguyen and Widrow's start: each tanh unit faces a random way, and is steep on its own slice of [-1, 1]."""
+    layers: list[tuple[Any, Any]]
     if isinstance(network, Recurrent):
         layers = [(weights[:2], weights[2:]) for weights in network.cells.all_weights]
     else:
@@ -104,7 +107,7 @@ def _spread_over_the_inputs(network: Network) -> None:
         units = len(biases[0])
         size = 2 * 0.7 * units ** (1 / sum(widths))  # tanh is taken to be active from -2 to 2
         rows = size * nn.functional.normalize(torch.empty(units, sum(widths)).uniform_(-1, 1))
-        for matrix, part in zip(matrices, rows.split(widths, dim=1), strict=True):
+        for matrix, part in zip(matrices, torch.split(rows, widths, dim=1), strict=True):
             matrix.copy_(part)
         for bias in biases:
             bias.copy_(size * torch.linspace(-1, 1, units) * rows[:, 0].sign() / len(biases))

@@ -9,14 +9,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from predictors.forecast import Forecasts, Predictor, Range, Task
-from predictors.lagged import working_task
+from predictors.lagged import FIRST_LESSON_S, working_task
 from predictors.neural.model import CHUNK, Model, OnEpoch, train_model
 from predictors.neural.recipe import SETTINGS, Recipe
 from predictors.neural.windows import Record, examples, windows_at
 from predictors.numerics import Array
 
 FIRST_LESSON_WINDOWS = 360
-FIRST_LESSON_S = 20.0  # at the soonest: a faster rate brings no more waves
 LESSON_GROWTH = (1, 3, 9)  # of the record's length, from one lesson to the next
 LESSON_WINDOWS = 1000
 LESSON_EPOCHS = {"adam": 50, "traingdx": 300, "descent": 300}  # about a second of CPU

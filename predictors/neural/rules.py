@@ -62,7 +62,8 @@ def adam(network: nn.Module, windows: Tensor, targets: Tensor, recipe: Recipe, s
     shuffler = torch.Generator().manual_seed(seed)
     while True:
         total = windows.new_zeros(())
-        for rows in torch.randperm(len(windows), generator=shuffler).to(windows.device).split(recipe.batch):
+        order = torch.randperm(len(windows), generator=shuffler).to(windows.device)
+        for rows in torch.split(order, recipe.batch):
             optimiser.zero_grad()
             error = nn.functional.mse_loss(network(windows[rows]), targets[rows])
             torch.autograd.backward(error)

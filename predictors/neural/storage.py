@@ -3,6 +3,7 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import safetensors
 import safetensors.torch
@@ -39,8 +40,8 @@ def load_model(path: Path) -> NetworkPredictor:
             header = json.loads((file.metadata() or {})[HEADER_KEY])
         if header["version"] == FORMAT_VERSION:
             return _restore(header, safetensors.torch.load_file(path))
-    except (safetensors.SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
-        cause = f"{type(error).__name__}: {str(error).splitlines()[0]}"
+    except (safetensors.SafetensorError, KeyError, TypeError, AttributeError, ValueError, RuntimeError) as error:
+        cause = f"{type(error).__name__}: {error}".splitlines()[0]
         raise ValueError(f"{path}: this is not a heavebench model, or it is damaged ({cause}); {REMEDY}") from error
     raise ValueError(
         f"{path}: its format is version {header['version']}, and this heavebench reads version {FORMAT_VERSION}; "
@@ -48,9 +49,9 @@ def load_model(path: Path) -> NetworkPredictor:
     )
 
 
-def _restore(header: dict[str, dict[str, object]], tensors: dict[str, torch.Tensor]) -> NetworkPredictor:
-    task, settings = Task(**header["task"]), header["recipe"]  # type: ignore[arg-type]
-    predictor = PREDICTORS[str(settings.pop("network"))](task, task.rate_hz, **settings)
+def _restore(header: dict[str, Any], tensors: dict[str, torch.Tensor]) -> NetworkPredictor:
+    task, settings = Task(**header["task"]), header["recipe"]
+    predictor = PREDICTORS[settings.pop("network")](task, task.rate_hz, **settings)
     with torch.device("meta"):  # so that a wrong header cannot claim more memory than the file holds
         model = Model(predictor.recipe, feature_count(predictor.recipe, task), len(predictor.task.horizons_s))
     model.load_state_dict({name: tensor.double().clone() for name, tensor in tensors.items()}, assign=True)

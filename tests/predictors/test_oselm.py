@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
-from predictors.forecast import Task, make_predictor
+from predictors.forecast import Task, check_predictor, make_predictor
 from predictors.oselm import OsElm, SlidingRidge, rank_one
 
 
@@ -58,8 +58,8 @@ def test_the_predictor_forecasts_with_the_batch_solution_of_its_window():
 def test_it_is_silent_until_the_offline_phase_ends_and_then_covers_nine_outcomes_in_ten():
     heave = carrier_heave(2500)
     value, spread = OsElm(Task(1.0, (12.0,))).run(heave)
-    assert np.isnan(value[:230]).all()
-    assert np.isfinite(value[230:]).all()
+    assert np.isnan(value[:150]).all()
+    assert np.isfinite(value[150:]).all()
     errors = value[1000:-12, 0] - heave[1012:]
     assert errors.std() < 0.13  # the noise alone is 0.1
     assert np.mean(np.abs(errors) < spread[1000:-12, 0]) == pytest.approx(0.9, abs=0.03)
@@ -76,3 +76,7 @@ def test_it_recovers_from_a_long_rest_beside_a_constant_channel():
 def test_a_bad_setting_is_refused_by_name(settings):
     with pytest.raises(ValueError, match=f"{next(iter(settings))} is .*; give a"):
         make_predictor("oselm", Task(1.0, (1.0,)), **settings)
+
+
+def test_it_conforms():
+    assert [check for check in check_predictor("oselm") if not check.passed] == []

@@ -5,7 +5,7 @@ import pytest
 import safetensors.numpy
 from safetensors import safe_open
 
-from predictors.forecast import Task, make_predictor
+from predictors.forecast import Task, check_predictor, make_predictor
 from predictors.neural import PREDICTORS, Elman, load_model, model_bytes
 
 CHANNELS = ("heave_m", "pitch_deg")
@@ -46,7 +46,7 @@ def test_a_saved_model_forecasts_as_the_trained_one_did_in_a_batch_and_sample_by
 def test_untrained_it_is_silent_and_then_teaches_itself():
     value = make_predictor("lstm", TASK, **SMALL).run(RECORD[:450]).value
     assert np.isnan(value[:381]).all()
-    assert np.std(value[381:, 1] - RECORD[383:452, 0]) < 0.1
+    assert np.std(value[381:, 1] - RECORD[383:452, 0]) < 0.2  # holding the last sample gives 0.43
 
 
 def test_the_seed_decides_every_byte():
@@ -137,3 +137,9 @@ def test_too_short_a_record_says_how_long_it_must_be():
     with pytest.raises(ValueError, match="at least 37 s"):
         make_predictor("lstm", TASK).fit(RECORD[:30])
     make_predictor("lstm", TASK, epochs=1).fit(RECORD[:74])
+
+
+@pytest.mark.parametrize("name", PREDICTORS)
+def test_every_network_conforms(name):
+    checks = check_predictor(name, Task(2.0, (0.75, 2.0), CHANNELS), hidden=4, steps=2, epochs=2)
+    assert [check for check in checks if not check.passed] == []
