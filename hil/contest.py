@@ -1,4 +1,4 @@
-"""The predictor in control and its shadows, each scored against the laser as a run goes."""
+"""The predictor in control, its shadows and the quiet windows, each scored against the laser as a run goes."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -7,15 +7,16 @@ import numpy as np
 
 from hil.chain import compensation_for
 from hil.measure import Columns
+from hil.quiet import CALL_WIDTH, TRUTH_KEPT_S, QuietCard
 from hil.record.blocks import TICK, Block
 from hil.record.header import Header
 from hil.scorecard import Scorecard
 from hil.series import Series
-from hil.setup import label
+from hil.setup import QUIET, label
 from hil.shadows import Shadows, shadow_task
+from hil.states import State
 from hil.telemetry.payloads import level
 
-_TRUTH_KEPT_S = 30.0  # how far a shadow may fall behind and still be scored
 _VIRTUAL_PATIENCE_S = 120.0
 
 
@@ -27,14 +28,20 @@ class Contest:
         if setup.control:
             acting = label(setup.control.predictor)
             self._acting = Scorecard(acting, [round(compensation_for(setup).lead_s, 6)], window_s, acting=True)
-            for name in map(label, setup.control.shadows):
+            for spec in setup.control.shadows:
+                name = label(spec)
                 shown = f"{name}-shadow" if name.lower() == acting.lower() else name
-                self._cards[name] = Scorecard(shown, shadow_task(setup).horizons_s, window_s, acting=False)
+                self._cards[spec] = Scorecard(shown, shadow_task(setup).horizons_s, window_s, acting=False)
+        quiet, self._scale = setup.control and setup.control.quiet, header.about.get("scale", 1.0)
+        self._quiet = QuietCard(quiet, self._scale, window_s) if quiet else None
+        self._ramp_s, self._under_way = header.ramp_s, False
 
     def feed(self, block: Block, origin_s: float) -> None:
-        self._origin_s = origin_s
+        self._origin_s, ticks = origin_s, block.rows["ticks"]
+        if self._quiet and not self._under_way and State.RUNNING in ticks[:, TICK["state"]]:
+            self._under_way = True
+            self._shadows.start_lookout(self._scale, origin_s + self._ramp_s)
         self._shadows.feed(block.rows["estimates"])
-        ticks = block.rows["ticks"]
         if self._acting and len(block.rows["estimates"]) + ticks[:, TICK["gain"]].any():
             rows = ticks[:, [0, TICK["forecast_m"], TICK["spread_m"]]] - [origin_s, 0, 0]
             rows[ticks[:, TICK["fallback"]] > 0, 1:] = np.nan
@@ -49,14 +56,22 @@ class Contest:
         self._truth.extend(
             np.column_stack([columns[name] for name in ("time_s", "laser_heave_m", "estimated_heave_sd_m")])
         )
-        for name, rows in self._shadows.collect(self._patience_s):
-            self._cards[name].extend(np.column_stack([rows[:, 0] - self._origin_s, rows[:, 1:]]))
+        calls = np.empty((0, CALL_WIDTH))
+        for spec, stamped in self._shadows.collect(self._patience_s):
+            rows = np.column_stack([stamped[:, 0] - self._origin_s, stamped[:, 1:]])
+            if spec is None:
+                calls = np.concatenate([calls, rows])
+            else:
+                self._cards[spec].extend(rows)
+        if self._quiet:
+            yield from ((f"forecast/{QUIET}", *message) for message in self._quiet.judge(columns, calls))
         for card in self._all():
             yield from ((f"forecast/{level(card.name)}", *message) for message in card.mature(self._truth))
-        self._truth.forget_before(columns["time_s"][-1] - _TRUTH_KEPT_S)
+        self._truth.forget_before(columns["time_s"][-1] - TRUTH_KEPT_S)
 
     def summary(self) -> dict[str, Any]:
-        return {"predictors": [row for card in self._all() for row in card.figures()]}
+        board = {"predictors": [row for card in self._all() for row in card.figures()]}
+        return board | {QUIET: self._quiet.figures()} if self._quiet else board
 
     def _all(self) -> list[Scorecard]:
         return [self._acting, *self._cards.values()] if self._acting else []

@@ -2,18 +2,19 @@
 
 import json
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 
 import numpy as np
 
 from hil.chain import CHANNEL_UNITS, IN_STEP, forecast_task
+from hil.quiet import CALL_WIDTH, Lookout
 from hil.setup import Setup, label
 from platform_driver.child import Child, Parent
 from platform_driver.numerics import Array
-from predictors.forecast import Predictor, Task, make_predictor
+from predictors.forecast import Task, make_predictor
 
-_SETUP, _SAMPLES, _READY, _FAILED, _DONE, _FIRST_SHADOW = range(6)
+_SETUP, _SAMPLES, _UNDER_WAY, _READY, _FAILED, _DONE, _FIRST_SHADOW = range(7)
 
 
 def shadow_task(setup: Setup) -> Task:
@@ -24,10 +25,16 @@ def shadow_task(setup: Setup) -> Task:
     return Task(task.rate_hz, horizons_s, task.channels, task.seed)
 
 
+def _title(spec: str | None) -> str:
+    return "the quiet-window forecast" if spec is None else f"the shadow {label(spec)}"
+
+
 class _Host(Child):
-    def __init__(self, setup: Setup, specs: Sequence[str]) -> None:
+    """A spec of None is the lookout."""
+
+    def __init__(self, setup: Setup, specs: Sequence[str | None]) -> None:
         super().__init__(__name__, backlog=2000)
-        self.names, self.unanswered = [label(spec) for spec in specs], 0
+        self.specs, self.unanswered = specs, 0
         self.send(_SETUP, json.dumps([setup.model_dump(mode="json"), specs]).encode())
 
     def close(self, patience_s: float = 0.0) -> None:
@@ -39,25 +46,35 @@ class Shadows(ExitStack):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__()
-        specs = setup.control.shadows if setup.control else ()
-        built_in = [spec for spec in specs if spec.lower() in IN_STEP]
-        others = [self.enter_context(_Host(setup, [spec])) for spec in specs if spec not in built_in]
+        control = setup.control
+        uses: dict[str | None, str] = {spec: spec for spec in control.shadows} if control else {}
+        if control and control.quiet:
+            uses[None] = control.quiet.predictor
+        built_in = [spec for spec in uses if uses[spec] in IN_STEP]
+        others = [self.enter_context(_Host(setup, [spec])) for spec in uses if spec not in built_in]
         self._hosts = [*others, *([self.enter_context(_Host(setup, built_in))] if built_in else [])]
-        self._width = 1 + 2 * len(shadow_task(setup).horizons_s) if specs else 0
+        self._width = 1 + 2 * len(shadow_task(setup).horizons_s) if uses else 0
         self.troubles: list[str] = []
         for host in others:
             kind, payload = host.receive()
             if kind == _FAILED:
                 self.close()
-                raise ValueError(f"control.shadows: {payload.decode()}")
+                raise ValueError(f"control.{'quiet' if None in host.specs else 'shadows'}: {payload.decode()}")
+
+    def start_lookout(self, scale: float, start_s: float) -> None:
+        for host in self._hosts:
+            host.send(_UNDER_WAY, json.dumps([scale, start_s]).encode())
 
     def feed(self, estimates: Array) -> None:
         usable = estimates[np.isfinite(estimates[:, :6]).all(axis=1), :6] * [1, *CHANNEL_UNITS]
         for host in self._hosts if len(usable) else ():
             host.unanswered += host.send(_SAMPLES, usable.tobytes())
 
-    def collect(self, patience_s: float = 0.0) -> Iterator[tuple[str, Array]]:
-        """Each shadow's new rows: the sample's time, its forecasts, their spreads. One that is too slow is dropped."""
+    def collect(self, patience_s: float = 0.0) -> Iterator[tuple[str | None, Array]]:
+        """Each shadow's new rows: the sample's time, its forecasts, their spreads. One that is too slow is dropped.
+
+        The lookout's calls come with None for a spec.
+        """
         for host in list(self._hosts):
             deadline_s = time.monotonic() + patience_s
             try:
@@ -68,37 +85,48 @@ class Shadows(ExitStack):
                     elif kind == _FAILED:
                         self.troubles.append(payload.decode())
                     elif kind >= _FIRST_SHADOW:
-                        yield host.names[kind - _FIRST_SHADOW], np.frombuffer(payload).reshape(-1, self._width)
+                        spec = host.specs[kind - _FIRST_SHADOW]
+                        yield spec, np.frombuffer(payload).reshape(-1, CALL_WIDTH if spec is None else self._width)
             except ChildProcessError:
                 self._hosts.remove(host)
-                self.troubles.append(f"the shadow {', '.join(host.names)} stopped answering")
+                self.troubles.append(f"{', '.join(map(_title, host.specs))} stopped answering")
+
+
+def _guest(setup: Setup, spec: str | None) -> Callable[[Array], Array]:
+    if spec is None:
+        return Lookout(setup)
+    shadow = make_predictor(spec, shadow_task(setup))
+    return lambda rows: np.column_stack([rows[:, 0], *shadow.run(rows[:, 1:])])
 
 
 def _serve() -> None:
     parent = Parent(niceness=19)
     messages = iter(parent)
     data, specs = json.loads(next(messages)[1])
-    task, shadows = shadow_task(Setup.model_validate(data)), dict[int, Predictor]()
+    setup, guests = Setup.model_validate(data), {}
 
     def fail(index: int, error: Exception) -> None:
         cause = error if isinstance(error, ValueError) else repr(error)
-        parent.send(_FAILED, f"the shadow {label(specs[index])} failed: {cause}".encode())
+        parent.send(_FAILED, f"{_title(specs[index])} failed: {cause}".encode())
 
     for index, spec in enumerate(specs):
         try:
-            shadows[index] = make_predictor(spec, task)
+            guests[index] = _guest(setup, spec)
         except Exception as error:
             fail(index, error)
     parent.send(_READY)
-    for _, payload in messages:
-        rows = np.frombuffer(payload).reshape(-1, 6)
-        for index, shadow in list(shadows.items()):
+    for kind, payload in messages:
+        for index, guest in list(guests.items()):
             try:
-                parent.send(_FIRST_SHADOW + index, np.column_stack([rows[:, 0], *shadow.run(rows[:, 1:])]).tobytes())
+                if kind == _SAMPLES:
+                    parent.send(_FIRST_SHADOW + index, guest(np.frombuffer(payload).reshape(-1, 6).copy()).tobytes())
+                elif specs[index] is None:
+                    guests[index] = Lookout(setup, *json.loads(payload))
             except Exception as error:
-                del shadows[index]
+                del guests[index]
                 fail(index, error)
-        parent.send(_DONE)
+        if kind == _SAMPLES:
+            parent.send(_DONE)
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ import numpy as np
 
 from predictors.forecast.base import Predictor, Task
 from predictors.forecast.resampling import fit_to_task
+from predictors.forecast.tuned import TUNED_SUFFIX, read_tuned
 
 ENTRY_POINTS = "heavebench.predictors"
 MODEL_SUFFIX = ".safetensors"
@@ -37,6 +38,8 @@ def predictor_names() -> list[str]:
 
 def predictor_class(spec: str) -> type[Predictor]:
     """The class that a name, a `file.py:Class` or a saved model's path stands for."""
+    if spec.endswith(TUNED_SUFFIX):
+        return predictor_class(read_tuned(spec).spec)
     if spec.endswith(MODEL_SUFFIX):
         return type(_load_model(spec))
     path, _, name = spec.rpartition(":")
@@ -61,6 +64,9 @@ def predictor_class(spec: str) -> type[Predictor]:
 def make_predictor(spec: str | type[Predictor], task: Task, /, **settings: Any) -> Predictor:
     """A new predictor that takes samples of the task's channels at its rate, and forecasts at its horizons."""
     name = spec if isinstance(spec, str) else spec.__name__
+    if name.endswith(TUNED_SUFFIX):
+        tuned = read_tuned(name)
+        return make_predictor(tuned.spec, task, **tuned.settings | settings)
     if name.endswith(MODEL_SUFFIX):
         _check_settings(name, settings, [])
         predictor = _load_model(name)

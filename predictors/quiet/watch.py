@@ -1,0 +1,104 @@
+"""The chance that the coming window is quiet.
+
+An interval says how wrong one forecast may be, but a window needs them all at once: every channel, at every moment,
+and heave's slope. So the watch learns how the errors go together, as shares of their intervals, draws errors of that
+kind at the size of the present intervals, adds them to the forecast and counts the paths that stay within the limits.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from predictors.forecast import Task, make_predictor
+from predictors.forecast.history import STENCIL, split_steps
+from predictors.numerics import Array
+from predictors.quiet.window import Window
+
+CALL_HZ = 4.0  # faster samples are averaged down to about this
+PATHS = 200
+REDRAW_S = 8.0
+MEMORY_S = 1200.0
+LEAST_EVIDENCE_S = 40.0  # of forecasts whose windows have passed
+WILDEST = 2.0  # errors with a larger RMS, in half-widths of their intervals, count as this large
+NINETY_PCT = 1.645  # standard deviations
+
+
+class Calls(NamedTuple):
+    rows: np.ndarray  # the newest sample that each call knew, counted from the first of those just given
+    chance: Array  # from 0 to 1; NaN until the watch has warmed up, and 0 from then on whenever it has no forecast
+    quiet_now: Array  # 1 if a window that ended at the call was quiet: what a person on deck would go by
+
+
+class Watch:
+    """Causal, and the same however its samples are cut into blocks. They have a column for each `window.channels`."""
+
+    def __init__(self, window: Window, rate_hz: float, predictor: str = "default", seed: int = 0) -> None:
+        self._window, self._stride = window, max(1, round(rate_hz / CALL_HZ))
+        self._rate_hz, channels = rate_hz / self._stride, window.channels
+        # The mean of a stride stands for its middle.
+        horizons_s = tuple(window.ahead_s + (self._stride - 1) / 2 / rate_hz)
+        self._orders = [np.roll(np.arange(len(channels)), -first) for first in range(len(channels))]
+        tasks = [Task(self._rate_hz, horizons_s, tuple(channels[at] for at in order), seed) for order in self._orders]
+        self._predictors = [make_predictor(predictor, task) for task in tasks]
+        self._whole, self._stencils = split_steps(tasks[0].steps)
+        self._lag = int(self._whole.max() + STENCIL[-1])  # calls, until a window's outcome is known
+        self._recent = max(3, round((window.to_s - window.from_s) * self._rate_hz) + 1)
+        self._spell = max(1, round(REDRAW_S * self._rate_hz))
+        self._waiting = np.empty((0, len(channels)))
+        self._past = np.full((self._lag - STENCIL[0], len(channels)), np.nan)
+        self._issued = np.full((self._lag, 2, len(channels), len(horizons_s)), np.nan)  # values and spreads
+        size = len(channels) * len(horizons_s)
+        self._products, self._evidence, self._count = np.zeros((size, size)), 0.0, 0
+        self._normal = np.random.default_rng(seed).standard_normal((size, PATHS // 2))
+        self._errors: Array | None = None  # by (channel, time, 1, path)
+
+    def run(self, samples: Array) -> Calls:
+        rows = np.concatenate([self._waiting, samples])
+        used = len(rows) // self._stride * self._stride
+        newest = np.arange(self._stride - 1, used, self._stride) - len(self._waiting)
+        strides, self._waiting = rows[:used].reshape(-1, self._stride, rows.shape[1]), rows[used:]
+        calls = [np.empty((2, 0))]
+        with np.errstate(invalid="ignore", over="ignore"):
+            means = np.nansum(strides, axis=1) / np.isfinite(strides).sum(axis=1)
+            for spell in np.split(means, range(-self._count % self._spell, len(means), self._spell)):
+                calls += [self._call(spell)] if len(spell) else []
+        return Calls(newest, *np.hstack(calls))
+
+    def _call(self, rows: Array) -> Array:
+        forecasts = [each.run(rows[:, order]) for each, order in zip(self._predictors, self._orders, strict=True)]
+        new = np.transpose(forecasts, (2, 1, 0, 3))
+        past, issued = np.concatenate([self._past, rows]), np.concatenate([self._issued, new])
+        self._past, self._issued = past[len(rows) :], issued[len(rows) :]
+        chance = np.full(len(rows), np.nan)
+        if self._errors is not None:
+            value, spread = new.transpose(1, 2, 3, 0)[..., None].astype(np.float32)
+            chance = np.mean(self._window.quiet(value + spread * self._errors) == 1, axis=1)
+            chance[np.isnan(rows).any(axis=1)] = 0
+        lately = sliding_window_view(past, self._recent, axis=0)[-len(rows) :].transpose(1, 2, 0)
+        self._learn(past, issued[: len(rows)])
+        return np.array([chance, self._window.quiet(lately, 1 / self._rate_hz) == 1])
+
+    def _learn(self, past: Array, due: Array) -> None:
+        around = past[np.arange(len(due))[:, None, None] + self._whole[:, None] + STENCIL - STENCIL[0]]
+        errors = np.einsum("rhkc,hk->rch", around, self._stencils) - due[:, 0]
+        shares = (errors / (due[:, 1] + 1e-12)).reshape(len(due), -1)
+        shares = shares[np.isfinite(shares).all(axis=1)]
+        shares /= np.maximum(1, np.sqrt(np.mean(shares**2, axis=1, keepdims=True)) / WILDEST)
+        self._products += shares.T @ shares
+        self._evidence += len(shares)
+        self._count += len(due)
+        if self._count % self._spell == 0 and self._evidence >= LEAST_EVIDENCE_S * self._rate_hz:
+            self._draw()
+
+    def _draw(self) -> None:
+        """Errors are drawn no smaller than the intervals claim, and larger if they have proved so."""
+        covariance = self._products / self._evidence
+        growth = np.maximum(1, 1 / (NINETY_PCT * np.sqrt(np.diag(covariance)) + 1e-9))
+        variances, axes = np.linalg.eigh(covariance * np.outer(growth, growth))
+        # The symmetric root is unique, so the paths do not depend on how the library orders or signs its axes.
+        drawn = (axes * np.sqrt(np.maximum(variances, 0))) @ axes.T @ self._normal
+        self._errors = np.hstack([drawn, -drawn]).reshape(len(self._orders), -1, 1, PATHS).astype(np.float32)
+        kept = math.exp(-REDRAW_S / MEMORY_S)
+        self._products, self._evidence = kept * self._products, kept * self._evidence
