@@ -7,11 +7,11 @@ Once a tick, a small extra acceleration steers it onto the weighted filters' hea
 import math
 from typing import Any
 
-import numba
 import numpy as np
 
 from predictors.background import Background
 from predictors.heave.base import ACCELERATION, HEAVE, HEAVE_SD, PITCH, RATE, ROLL, TRUST
+from predictors.heave.chains import GAP, filling, gap_variance, mend, open_gap, shift, weighted
 from predictors.heave.imu import STEP, UPWARD, ImuEstimator, ImuSetup
 from predictors.heave.noise import NoiseModel
 from predictors.heave.proposals import (
@@ -29,7 +29,6 @@ from predictors.heave.wiener import (
     ALL_TAPS,
     ERROR_VARIANCE,
     FILTER_SIZE,
-    POLE,
     STAGE_TICKS,
     STEERING_GAINS,
     SURPRISE,
@@ -43,7 +42,8 @@ from predictors.numerics import Array, compiled
 _LEARNED = len(WINDOW_TICKS) * PER_WINDOW
 _COLLECT_TICK = 10  # of each block: the learner has half a second
 _LONGEST_STEP_S = 10.0  # a longer gap is no worse, so it is cut short
-_BREAKING_MPS = 0.01  # a gap that may have hidden this much velocity is a break
+_HARMLESS_MPS = 1e-3  # a gap that may hide no more velocity than this is left as a straight line
+_MENDABLE_RAD = 4.5  # of the waves' phase; a longer gap is a break, and everything before it is ignored
 
 _EVIDENCE_HZ = 1.7  # independent surprises per second
 _TAIL = 8.0  # degrees of freedom of the surprise's Student distribution
@@ -66,6 +66,7 @@ _STATE = np.dtype(
     [
         *((name, "f8") for name in _NUMBERS.split()),
         *((name, "i8") for name in ("ticks", "age", "stage")),
+        ("paused", "?"),
         ("angles", "f8", 2),
         ("tick_angles", "f8", 2),
         ("misses", "f8", 3),
@@ -73,6 +74,7 @@ _STATE = np.dtype(
         ("taps", "f8", ALL_TAPS),
         ("weights", "f8", (4, ALL_TAPS)),
         ("learned", "f8", (_LEARNED, FILTER_SIZE)),
+        ("gap", GAP),
         ("block", "f8", BLOCK_SIZE),
     ],
     align=True,
@@ -116,8 +118,9 @@ def _advance(states: Any, stock: Array, odds: Array, levelled: Array, rows: Arra
     state = states[0]
     for index in range(first, len(rows)):
         left_s = min(levelled[index, STEP], _LONGEST_STEP_S)
-        if left_s > 1.6 * state.nominal_s:
-            _note_gap(state, left_s)
+        if left_s > max(1.6 * state.nominal_s, 2 * TICK_S) and not state.paused:
+            _note_gap(state, stock[state.stage], odds, left_s)
+        state.paused = False
         while left_s > 0:  # along the straight line to this sample, stopping at each tick
             step_s = min(left_s, TICK_S - state.phase_s)
             share = step_s / left_s
@@ -131,10 +134,11 @@ def _advance(states: Any, stock: Array, odds: Array, levelled: Array, rows: Arra
             left_s -= step_s
             if state.phase_s > TICK_S - 1e-9:
                 _take_tick(state)
-                _weigh(state, stock[state.stage], odds)
+                if state.ticks * TICK_S > state.gap.start_s + 2 * state.gap.length_s:  # a gap is no evidence
+                    _weigh(state, stock[state.stage], odds)
                 _steer(state, _blend(state, stock[state.stage], odds))
                 if state.ticks % BLOCK_TICKS in (0, _COLLECT_TICK):
-                    levelled[index, STEP] = left_s
+                    levelled[index, STEP], state.paused = left_s, True
                     return index
         since_s, acceleration = state.phase_s, state.upward + state.steering
         height = state.height + since_s * (state.velocity + since_s * state.steering / 2) + state.moment
@@ -148,30 +152,49 @@ def _advance(states: Any, stock: Array, odds: Array, levelled: Array, rows: Arra
 
 
 @compiled
-def _note_gap(state: Any, gap_s: float) -> None:
-    """A straight line across a gap misses a velocity of gap³ / 12 times the acceleration's second derivative."""
-    omega_squared = min(1.5 * math.sqrt(state.upward_power / (state.power + 1e-12)), 60.0)
-    if math.sqrt(state.upward_power) * omega_squared * gap_s**3 / 12 > _BREAKING_MPS:
-        state.age, state.stage = min(state.age, -int(gap_s / TICK_S)), 0
+def _note_gap(state: Any, stock: Array, odds: Array, gap_s: float) -> None:
+    size = math.sqrt(state.upward_power)
+    angle = gap_s * min(1.2 * math.sqrt(size / math.sqrt(state.power + 1e-12)), 8.0)
+    if size * angle**2 * gap_s / 12 < _HARMLESS_MPS:
+        return
+    if angle > _MENDABLE_RAD:
+        state.age, state.stage, state.gap.left = -int(gap_s / TICK_S), 0, 0
+        for number in range(odds.shape[1]):
+            odds[_BELIEF, number] = odds[_PRIOR, number] = odds[_PRIOR, number] * (number >= _LEARNED)
+        return
+    best = 0
+    for number in range(odds.shape[1]):
+        best = number if odds[_BELIEF, number] > odds[_BELIEF, best] else best
+    row = state.learned[best - best % PER_WINDOW] if best < _LEARNED else stock[best - _LEARNED]  # one without tilt
+    open_gap(state.gap, state.ticks * TICK_S + state.phase_s, gap_s, angle, size, row, state.taps[:TAPS])
+    state.gap.noise *= odds[_LOUDNESS, best]
 
 
 @compiled
 def _take_tick(state: Any) -> None:
     """Feed the chains. Their acceleration is the second difference of the double integral, so nothing aliases."""
-    sample = state.block[SAMPLES + 3 * (state.ticks % BLOCK_TICKS) :]
+    if state.ticks % BLOCK_TICKS == 0:
+        for place in range(SAMPLES, BLOCK_SIZE - 3 * BLOCK_TICKS):
+            state.block[place] = state.block[place + 3 * BLOCK_TICKS]
+    newest = BLOCK_SIZE - 3 * (BLOCK_TICKS - state.ticks % BLOCK_TICKS)
+    sample = state.block[newest:]
     sample[0] = (state.moment + state.carried) / TICK_S**2
+    if state.gap.left:
+        sample[0] += filling(state.gap, state.ticks + 1)
     for axis in range(2):
         sample[1 + axis] = (state.angles[axis] - state.tick_angles[axis]) / TICK_S if state.ticks else 0.0
         state.tick_angles[axis] = state.angles[axis]
-    _shift(state.lags[0], state.taps[:TAPS], sample[0], 3)
-    _shift(state.lags[1], state.taps[TAPS : TAPS + TILT_TAPS], sample[1], 2)
-    _shift(state.lags[2], state.taps[TAPS + TILT_TAPS :], sample[2], 2)
+    shift(state.lags[0], state.taps[:TAPS], sample[0], 3)
+    shift(state.lags[1], state.taps[TAPS : TAPS + TILT_TAPS], sample[1], 2)
+    shift(state.lags[2], state.taps[TAPS + TILT_TAPS :], sample[2], 2)
 
     state.carried = TICK_S * state.area - state.moment
     state.height += TICK_S * (state.velocity + TICK_S * state.steering / 2) + state.moment
     state.velocity += TICK_S * state.steering + state.area
     state.phase_s = state.area = state.moment = 0.0
     state.ticks += 1
+    if state.gap.left:
+        mend(state.gap, state.ticks, state.lags[0], state.taps[:TAPS], state.block[SAMPLES : newest + 1 : 3])
     state.age += 1
     state.block[AGE] = state.age
     if state.stage + 1 < len(STAGE_TICKS) and state.age >= STAGE_TICKS[state.stage + 1]:
@@ -186,25 +209,6 @@ def _forgetting(state: Any) -> float:
 
 
 @compiled
-def _shift(lags: Array, taps: Array, value: float, order: int) -> None:
-    """One step of a chain: a derivative and `order` lags make the first tap, and an all-pass each further one."""
-    for stage in range(order - 1):
-        lags[stage] = value = POLE * lags[stage] + TICK_S * value
-    fresh, lags[2] = POLE * taps[0] + value - lags[2], value
-    for tap in range(len(taps) - 1):
-        taps[tap], fresh = fresh, taps[tap] + POLE * (taps[tap + 1] - fresh)
-    taps[-1] = fresh
-
-
-@numba.njit(cache=True, fastmath={"reassoc"})  # so that the sum can use vector instructions
-def _weighted(weights: Array, first: int, taps: Array, count: int) -> float:
-    total, own = 0.0, weights[first:]
-    for tap in range(count):
-        total += own[tap] * taps[tap]
-    return total
-
-
-@compiled
 def _weigh(state: Any, stock: Array, odds: Array) -> None:
     """Bayes' rule on each filter's surprise, with a small chance at every tick that the sea has changed."""
     total = 0.0
@@ -213,7 +217,7 @@ def _weigh(state: Any, stock: Array, odds: Array) -> None:
             odds[_BELIEF, number] = 0.0
             continue
         row = state.learned[number] if number < _LEARNED else stock[number - _LEARNED]
-        surprise = _weighted(row, SURPRISE, state.taps, ALL_TAPS if number < _LEARNED else TAPS)
+        surprise = weighted(row[SURPRISE:], state.taps[: ALL_TAPS if number < _LEARNED else TAPS])
         loudness = max(odds[_LOUDNESS, number], _QUIETEST)
         expected = loudness * row[SURPRISE_VARIANCE]
         ratio = surprise**2 / expected
@@ -236,7 +240,7 @@ def _blend(state: Any, stock: Array, odds: Array) -> float:
 
     Of two filters that are equally believable, the one that lets less drift through counts for more.
     """
-    heave = _weighted(state.weights[3], 0, state.taps, ALL_TAPS)
+    heave = weighted(state.weights[3], state.taps)
     wanted, total, believed, variance = state.weights[0], 0.0, 0.0, 0.0
     wanted[:] = 0.0
     for number in range(odds.shape[1]):
@@ -246,7 +250,7 @@ def _blend(state: Any, stock: Array, odds: Array) -> float:
             share = belief / math.sqrt(row[ERROR_VARIANCE])
             for tap in range(ALL_TAPS):
                 wanted[tap] += share * row[tap]
-            disagreement = _weighted(row, 0, state.taps, ALL_TAPS) - heave
+            disagreement = weighted(row, state.taps) - heave
             variance += belief * (row[ERROR_VARIANCE] * odds[_LOUDNESS, number] + disagreement**2)
             total += share
             believed += belief
@@ -255,6 +259,8 @@ def _blend(state: Any, stock: Array, odds: Array) -> float:
         for stage in range(1, 4):
             state.weights[stage, tap] += (state.weights[stage - 1, tap] - state.weights[stage, tap]) * _BLENDING
     state.variance = variance / believed + state.scale_error**2 * state.power
+    if state.gap.left:
+        state.variance += gap_variance(state.gap, state.weights[3])
     return float(heave)
 
 
@@ -268,6 +274,6 @@ def _steer(state: Any, heave: float) -> None:
     state.steering += state.steering_step
 
     state.power += (max(heave**2 - state.variance, 0.0) - state.power) * _forgetting(state)
-    earned = min(max(2 - math.sqrt(state.variance / (state.power + 1e-12)) / _TRUSTED, 0.0), 1.0)
+    earned = min(max(2 - math.sqrt((state.variance + 1e-10) / (state.power + 1e-12)) / _TRUSTED, 0.0), 1.0)
     state.trust += state.trust_step
     state.trust_step = min(max(earned - state.trust, -TICK_S / _FALL_S), TICK_S / _RISE_S)

@@ -18,12 +18,14 @@ _LEAD = 2 * math.sqrt(2)  # the standard filter leads by this times cutoff / fre
 _CUTOFFS_RADPS = np.geomspace(0.01, 2.0, 25)
 _OPENING = 9.0  # the cutoff falls no faster than this over the time, so that the start is forgotten as it falls
 _PILOT_RADPS = (0.1, 15.0)  # the band in which the sea's size and period are measured
+_FREQUENCY_SHARE = 0.85  # the heave's mean frequency over that of its derivatives, in a wind sea
 _MEMORY_S = 120.0
-_LONGEST_STEP_S = 0.5
+_BREAKING_RAD = 1.0  # after a gap that spans this much of a wave, the filter starts again
+_LONGEST_STEP_S = 1.0
 
 _FIELDS = (
     "fixed_cutoff gain zero pole age_s cutoff upward height velocity bias ramp lagged "
-    "pilot_mean pilot pilot_velocity power velocity_power trust"
+    "pilot_mean pilot pilot_velocity power velocity_power trust opened_s breaking_s least_gap_s"
 )
 _STATE = np.dtype([(name, "f8") for name in _FIELDS.split()])
 
@@ -37,6 +39,7 @@ class StandardFilter(ImuEstimator):
             raise ValueError(f"cutoff_radps must be above 0 and at most {_CUTOFFS_RADPS[-1]:g}, not {cutoff_radps}")
         self._state = np.zeros(1, _STATE)
         self._state["fixed_cutoff"] = cutoff_radps or 0.0
+        self._state["least_gap_s"] = 2.5 / setup.rate_hz
         self._shape(gain=1.0, zero=1.0, pole=1.0)
 
     def _shape(self, gain: float, zero: float, pole: float) -> None:
@@ -107,13 +110,16 @@ def _high_pass(states: Any, log_noise: Array, levelled: Array, rows: Array) -> N
     for index in range(len(rows)):
         step_s, upward = min(levelled[index, STEP], _LONGEST_STEP_S), levelled[index, UPWARD]
         if step_s > 0:
-            if state.age_s == 0:
-                state.upward = state.bias = upward
+            if state.age_s == 0 or levelled[index, STEP] > max(state.breaking_s, state.least_gap_s):
+                state.upward, state.bias = upward, state.pilot_mean
+                state.height = state.velocity = state.ramp = state.lagged = state.trust = state.opened_s = 0.0
                 state.cutoff = _CUTOFFS_RADPS[-1]
+            state.opened_s += step_s
             state.age_s += step_s
             _measure_sea(state, step_s, upward)
             _observe(state, step_s, upward)
-        frequency = max(math.sqrt(state.power / (state.velocity_power + 1e-30)), _PILOT_RADPS[0])
+        frequency = max(_FREQUENCY_SHARE * math.sqrt(state.power / (state.velocity_power + 1e-30)), _PILOT_RADPS[0])
+        state.breaking_s = _BREAKING_RAD / frequency
         size_m = math.sqrt(state.velocity_power) / frequency
         cutoff = max(state.cutoff, _CUTOFFS_RADPS[0])
 
@@ -124,7 +130,7 @@ def _high_pass(states: Any, log_noise: Array, levelled: Array, rows: Array) -> N
         noise = math.exp(log_noise[below] + (place - below) * slope)
         ratio = cutoff / frequency
         lead = (size_m * (_LEAD + state.pole - state.zero) * ratio) ** 2
-        swell = (size_m * 3.0 * ratio**2) ** 2
+        swell = (size_m * 2.5 * ratio**2) ** 2
         balance = 3.5 * noise / (2 * lead + 4 * swell + 1e-30)
         wanted = state.fixed_cutoff if state.fixed_cutoff else cutoff * balance ** (1 / 6)
         least = max(1 / (1 / cutoff + step_s / _OPENING), _CUTOFFS_RADPS[0])
@@ -142,7 +148,7 @@ def _high_pass(states: Any, log_noise: Array, levelled: Array, rows: Array) -> N
         rows[index, RATE] = gain * (rate + boost * lagged_rate)
         rows[index, ACCELERATION] = gain * (acceleration + boost * cutoff * (rate - state.pole * lagged_rate))
         rows[index, HEAVE_SD] = math.sqrt(noise + lead + swell)
-        opened = min(max((state.age_s * frequency / (2 * math.pi) - 3) / 4, 0.0), 1.0)
+        opened = min(max((state.opened_s * frequency / (2 * math.pi) - 3) / 4, 0.0), 1.0)
         state.trust += (max(opened, state.trust) - state.trust) * min(step_s, 1.0)
         rows[index, TRUST] = min(1.02 * state.trust, 1.0)
 

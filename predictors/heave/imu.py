@@ -22,6 +22,7 @@ _LEAST_SPIKE = (0.15, 0.02)
 _SPIKE_RATIO = 10.0  # to the usual change between samples
 _COASTING_S = 0.25  # rows with missing values are extrapolated this long; after that they have no estimate
 _LEVELLING_RADPS = 0.04  # slow, so that the waves' horizontal accelerations do not tilt the estimate
+_LEVER_RADPS = 120.0
 _SWAYING = 0.1  # the power density of the deck's horizontal velocity, in (m/s)² s
 
 _STATE = np.dtype(
@@ -260,10 +261,17 @@ def _damp_velocity(state: Any, step_s: float) -> None:
 
 @compiled
 def _lever(state: Any, step_s: float) -> float:
-    """The control point's upward acceleration relative to the IMU: a three-point derivative of its velocity."""
+    """The control point's upward acceleration relative to the IMU.
+
+    Its velocity is known from the gyros. A tracker differentiates that without lag, and keeps most gyro noise out.
+    """
     swing = _cross(state.turning, state.lever)
     rate = -(swing[0] * state.down[0] + swing[1] * state.down[1] + swing[2] * state.down[2])
-    slope = (rate - state.lever_rate) / step_s if state.count else 0.0
-    curve = (slope - state.lever_slope) * state.step_s / (step_s + state.step_s) if state.count > 1 else 0.0
-    state.lever_rate, state.lever_slope = rate, slope
-    return float(slope + curve)
+    if state.count == 0:
+        state.lever_rate = rate
+    kept = math.exp(-_LEVER_RADPS * step_s)
+    miss = (rate - state.lever_rate) / step_s - state.lever_slope
+    mean, change = state.lever_slope + (1 - kept**2) * miss, (1 - kept) ** 2 * miss
+    state.lever_rate += step_s * mean
+    state.lever_slope += change
+    return float(mean + change / 2)  # the mean over the step is half a step old

@@ -25,7 +25,7 @@ class AxisNoise:
     def spectrum(self, omega_radps: Array) -> Array:
         """The two-sided power density per hertz, at frequencies above zero."""
         markov = 2 * MARKOV_TIME_S * self.markov**2 / (1 + np.square(MARKOV_TIME_S * omega_radps))
-        return self.white**2 + self.flicker**2 / omega_radps + markov + np.square(self.walk / omega_radps)
+        return np.asarray(self.white**2 + self.flicker**2 / omega_radps + markov + (self.walk / omega_radps) ** 2)
 
 
 @dataclass(frozen=True)

@@ -14,11 +14,12 @@ BLOCK_TICKS = 40
 WINDOW_TICKS = (512, 1024, 2048, 4096, 8192, 16384)  # from 26 s, which follows a change, to 14 min, which is sharp
 PER_WINDOW = 2  # filters: on the acceleration alone, and helped by roll and pitch
 
-# A block holds the ticks since the last break, the belief in each window, then three channels for each tick.
+# A block holds the ticks since the last break, the belief in each window, then three channels for each recent tick.
+# Ticks are sent more than once, because mending a gap revises them.
 AGE, BELIEFS, SAMPLES = 0, 1, 1 + len(WINDOW_TICKS)
-BLOCK_SIZE = SAMPLES + 3 * BLOCK_TICKS
+BLOCK_SIZE = SAMPLES + 3 * 5 * BLOCK_TICKS
 
-_PEAKS_RADPS = np.geomspace(0.2, 9, 20)
+_SHIP_PEAKS_RADPS, _BUOY_PEAKS_RADPS = np.geomspace(0.2, 9, 20), np.geomspace(0.33, 2.6, 7)
 _ACCELERATIONS_MPS2 = (0.003, 0.03, 0.25, 1.5)  # RMS
 _LARGEST_HEAVE_M = 6.0
 _SEGMENTS = 16  # periodograms that are averaged for each window
@@ -29,10 +30,12 @@ _INCOHERENCE = 3e-5  # the least share of the heave's power that roll and pitch 
 
 
 def stock_filters(setup: ImuSetup) -> Array:
-    """For each stage: filters for a calm, for wind seas of every period and size, and for broad, irregular motion."""
+    """For each stage: filters for a calm, for ships and buoys in seas of every period and size, and for slow drifts."""
     seas = [np.zeros_like(OMEGA)]
-    for peak in _PEAKS_RADPS:
-        shape = np.exp(-1.25 * (peak / OMEGA) ** 4) / OMEGA**5
+    ships = [(peak, OMEGA**-5) for peak in _SHIP_PEAKS_RADPS]
+    buoys = [(peak, 1 / OMEGA / (1 + (OMEGA / 8) ** 4)) for peak in _BUOY_PEAKS_RADPS]  # they follow short waves too
+    for peak, tail in ships + buoys:
+        shape = np.exp(-1.7 * (peak / OMEGA) ** 3) * tail  # a softer edge than a steady sea has
         shape /= shape @ WIDTH_HZ
         seas += [shape * size**2 for size in _ACCELERATIONS_MPS2 if size / peak**2 < _LARGEST_HEAVE_M]
     for corner in (1.0, 4.0):
@@ -70,13 +73,13 @@ class SeaLearner:
             return np.zeros(0)  # longer windows serve well, so this one need not be fresh
 
         spectrum = self._spectrum(window)
-        if window == usable[-1]:
-            most = np.inf if spectrum.ticks >= _RESOLVING_TICKS else 30.0
-            self._noise = self._stated_noise * np.minimum(spectrum.excess_noise(self._stated_noise), most)
+        if window == usable[-1] and spectrum.ticks >= _RESOLVING_TICKS:
+            self._noise = spectrum.noise(self._stated_noise)
         return np.concatenate([[window], *self._filters(spectrum, int(np.searchsorted(STAGE_TICKS, age, "right")) - 1)])
 
     def _remember(self, samples: Array, age: int) -> None:
-        self._history = np.hstack([self._history, samples])[:, -min(age, WINDOW_TICKS[-1]) :]
+        settled = self._history[:, : BLOCK_TICKS - samples.shape[1]]
+        self._history = np.hstack([settled, samples])[:, -min(age, WINDOW_TICKS[-1]) :]
         self._blocks += 1
         for ticks, segments in zip(WINDOW_TICKS, self._segments, strict=True):
             if self._history.shape[1] >= ticks and self._blocks % round(ticks / _HOPS / BLOCK_TICKS) == 0:

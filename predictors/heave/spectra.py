@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from predictors.heave.wiener import EDGES, OMEGA, TICK_S, Complex
+from predictors.heave.wiener import EDGES, OMEGA, TICK_S, WIDTH_HZ, Complex
 from predictors.numerics import Array
 
 SLOWEST_RADPS = 0.12  # whatever is slower than this is taken as the sensor's drift
@@ -43,7 +43,7 @@ class Spectrum(NamedTuple):
 
     @property
     def power(self) -> Array:
-        return self.density[0, 0].real
+        return np.asarray(self.density[0, 0].real)
 
     @property
     def bin_radps(self) -> float:
@@ -56,28 +56,41 @@ class Spectrum(NamedTuple):
         """
         ratio, found = self.power / noise, np.zeros_like(noise)
         for band in range(len(_BANDS)):
-            mean, bar = self._band_means(ratio, band)
+            mean, count = self._band_means(ratio, band)
+            bar = _bar(count)
             found = np.maximum(found, np.where(mean > bar, mean - 1, 0))
             ratio = np.minimum(ratio, bar)  # so that a strong peak is not smeared over the wider bands
         return found * noise * (OMEGA > SLOWEST_RADPS)
 
-    def excess_noise(self, noise: Array) -> Array:
-        """How many times noisier the sensor is than `noise` says.
+    def noise(self, stated: Array) -> Array:
+        """The stated noise, raised where the sensor is plainly worse.
 
-        Waves rise with frequency at first and noise does not, so the trough below the waves gives the level, and
+        Waves rise with frequency at first and noise does not. So the trough below the waves is white noise, and
         whatever falls from the lowest frequencies into that trough is drift.
         """
-        ratio = self.power / noise
-        mean, bar = self._band_means(ratio, -1)
+        mean, count = self._band_means(self.power, -1)
         first = int(np.searchsorted(OMEGA, self.bin_radps))
         mean[:first] = mean[first]
-        below_peak = slice(first, max(int(np.argmax(ratio * (OMEGA > SLOWEST_RADPS))), first + 1))
-        level = max(mean[below_peak][np.argmin((mean * bar)[below_peak])], 1.0)
-        return np.minimum.accumulate(np.where(mean > level * bar, mean, level))
+        below = slice(first, max(int(np.argmax(self.power * (OMEGA > SLOWEST_RADPS))), first + 1))
+        most = mean * np.exp(2 / np.sqrt(count) + 2 / count)
+        top = OMEGA[below][mean[below] <= most[below].min()][-1]
+        ratios, extras = [], []
+        for reach in (top / 2, top):  # a gentle flank of the waves shows in the upper half alone
+            trough = slice(first, max(int(np.searchsorted(OMEGA, reach)), first + 1))
+            ratios.append(np.average((self.power / stated)[trough], weights=WIDTH_HZ[trough]))
+            extras.append(np.average((self.power - stated)[trough], weights=WIDTH_HZ[trough]))
+        if min(ratios) > 2:
+            stated = stated + max(min(extras), 0.0)
+        return np.maximum(stated, np.minimum.accumulate(np.where(mean > stated * _bar(count), mean, 0)))
 
-    def _band_means(self, ratio: Array, band: int) -> tuple[Array, Array]:
-        """The mean around each cell, and the bar that the mean of pure noise seldom passes."""
+    def _band_means(self, values: Array, band: int) -> tuple[Array, Array]:
+        """The mean around each cell, and how many independent values it is worth."""
         first, last = _BANDS[band]
-        total = np.concatenate([[0], np.cumsum(ratio)])
+        total = np.concatenate([[0], np.cumsum(values)])
         count = self.averages * np.maximum((EDGES[last] - EDGES[first]) / (_RESOLUTION_BINS * self.bin_radps), 1)
-        return (total[last] - total[first]) / (last - first), 1 + np.sqrt(2 * _RARITY / count) + _RARITY / 2 / count
+        return (total[last] - total[first]) / (last - first), count
+
+
+def _bar(count: Array) -> Array:
+    """The mean of so many values of pure noise seldom passes this multiple of its expectation."""
+    return np.asarray(1 + np.sqrt(2 * _RARITY / count) + _RARITY / 2 / count)

@@ -33,11 +33,13 @@ STAGE_TICKS = np.array([0, 30, 45, 70, 100, 150, 220, 330, 500, 750, 1100, 1600,
 
 _CELLS = 512
 _STEERING_RADPS = 15.0
-_SMOOTH_RADPS = 16.0  # above this the filters leave the accelerometer alone, which keeps the heave smooth
+# Above some multiple of the waves' frequency, within bounds, the filters leave the accelerometer alone. The best filter
+# would go on correcting the drift there, which gains a few percent and makes the rate and the acceleration jitter.
+_SMOOTH_MULTIPLE, _SMOOTH_RADPS = 9.0, (4.0, 16.0)
 
 
 def _unwarp(phase: Array) -> Array:
-    return 2 * np.arctan((1 - POLE) / (1 + POLE) * np.tan(phase / 2)) / TICK_S
+    return np.asarray(2 * np.arctan((1 - POLE) / (1 + POLE) * np.tan(phase / 2)) / TICK_S)
 
 
 _PHASE = (np.arange(_CELLS) + 0.5) * np.pi / _CELLS
@@ -106,7 +108,9 @@ def _correlate(density: Complex | Array) -> Array:
 
 def design(waves: Array, noise: Array, stages: int | slice, tilt: Tilt | None = None) -> Array:
     """The filter for `waves`, a spectrum of the true upward acceleration that is measured with `noise`."""
-    waves = waves + noise * (OMEGA / _SMOOTH_RADPS) ** 6
+    heave = waves * WIDTH_HZ / OMEGA**4 + 1e-30
+    smooth_radps = np.clip(_SMOOTH_MULTIPLE * np.sqrt(heave @ OMEGA**2 / heave.sum()), *_SMOOTH_RADPS)
+    waves = waves + noise * (OMEGA / smooth_radps) ** 6
     variance = (np.abs(_WANTED) ** 2 * waves + np.abs(_BYPASS) ** 2 * noise) @ WIDTH_HZ
     target = _correlate(_TAP * (_WANTED * waves - _BYPASS * noise).conj())[:TAPS]
     gram = _correlate(np.abs(_TAP) ** 2 * (waves + noise))[_LAGS]
