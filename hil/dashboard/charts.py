@@ -40,7 +40,7 @@ def embed_charts() -> tuple[str, dict[str, str]]:
     heave.line("x", "estimate", source=deck, color=COLOURS["estimate"], line_width=2, line_dash=[4, 7])
     for chart in (heave, residual):
         chart.line("x", "residual", source=deck, color=COLOURS["residual"], line_width=1.5)
-    forecast = _chart(_range("ahead"), _range("forecast"))
+    forecast = _chart(time, _range("forecast"))
     forecast.patch("x", "y", source=_source("band", "y"), color=COLOURS["forecast"], alpha=0.25, line_color=None)
     forecast.line("x", "deck", source=deck, color=COLOURS["deck"], line_width=2)
     forecast.line("x", "y", source=_source("forecast", "y"), color=COLOURS["forecast"], line_width=1.5)

@@ -38,13 +38,20 @@ def _between(trace: Trace, from_s: float, to_s: float, *keys: str) -> Array:
     return columns[:, (columns[0] >= from_s) & (columns[0] <= to_s)]
 
 
+def _called_quiet(calls: Trace, time_s: Array) -> Array:
+    """1 at each time that lies in a window which got a go, and NaN at the others."""
+    made_s, go = calls.columns("go")
+    go_s = made_s[go == 1]
+    opened = np.searchsorted(go_s + calls.latest.number("from_s"), time_s, side="right")
+    return np.where(opened > np.searchsorted(go_s + calls.latest.number("to_s"), time_s), 1, np.nan)
+
+
 def curves(run: Run, forecast: Forecast | None) -> dict[str, Any]:
     # Homing and parking would dwarf the motion, so the charts leave them out once it has begun.
     now_s = min(run.telemetry.latest.number("t_s", 0), run.status.number("duration_s", math.inf))
     from_s = now_s - SHOWN_S if now_s < 0 else max(now_s - SHOWN_S, 0)
     time_s, *lengths_m = _between(run.telemetry, from_s, now_s, "laser_heave_m", "estimated_heave_m", "residual_m")
     deck, estimate, residual = 1000 * np.array(lengths_m)
-    quiet_s, go = _between(run.quiet, from_s, now_s, "go")
     ahead_s, (made_s, value_m, spread_m) = 0.0, np.empty((3, 0))
     if forecast:
         ahead_s, keys = forecast.horizon_s, (f"forecast_{forecast.number}_m", f"spread_{forecast.number}_m")
@@ -52,15 +59,16 @@ def curves(run: Run, forecast: Forecast | None) -> dict[str, Any]:
     # A forecast stands at the time that it is about, so it lies over what then happened.
     about_s, value, spread = made_s + ahead_s, 1000 * value_m, 1000 * spread_m
     heave_span = _span(deck, estimate, residual)
+    to_s = from_s + SHOWN_S + math.ceil(max(ahead_s, run.quiet.latest.number("to_s", 0), 1))
+    every_s = np.linspace(from_s, to_s, 600)
     sources = {
         "deck": {"x": time_s, "deck": deck, "estimate": estimate, "residual": residual},
         "forecast": {"x": about_s, "y": value},
         "band": _band(about_s, value - spread, value + spread),
-        "quiet": _band(quiet_s, *np.outer(heave_span, np.where(go == 1, 1, np.nan))),
+        "quiet": _band(every_s, *np.outer(heave_span, _called_quiet(run.quiet, every_s))),
     }
     ranges = {
-        "time": [from_s, from_s + SHOWN_S],
-        "ahead": [from_s, from_s + SHOWN_S + max(math.ceil(ahead_s), 1)],
+        "time": [from_s, to_s],
         "heave": heave_span,
         "residual": _span(residual),
         "forecast": _span(deck, np.clip(value, *np.multiply(heave_span, 3))),  # a wild forecast must not hide the deck

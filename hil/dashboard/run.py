@@ -42,7 +42,7 @@ def _horizons(message: Message) -> list[int]:
 class Run:
     def __init__(self, run_id: str, first_timestamp: float) -> None:
         self.run_id, self.first_timestamp = run_id, first_timestamp
-        self.status, self.result = NOTHING, NOTHING
+        self.status, self.result, self.offline = NOTHING, NOTHING, False
         self.telemetry = Trace(["laser_heave_m", "estimated_heave_m", "residual_m"])
         self.quiet = Trace(["go"])
         self.events: deque[Message] = deque(maxlen=_MOST_EVENTS)
@@ -52,9 +52,8 @@ class Run:
 
     def take(self, kind: str, message: Message, retained: bool, now_s: float) -> None:
         if kind == "status":
-            # A last will holds only what was known when the run connected.
-            self.status = Message(self.status.numbers | message.numbers, self.status.texts | message.texts)
-            if max(map(len, self.status)) > 200:
+            self.offline = message.number("online") == 0
+            if message.text("state") != "lost":  # a last will says nothing else, so what was known is kept
                 self.status = message
         elif kind == "result":
             self.result = message
@@ -100,10 +99,6 @@ class Run:
     @property
     def outcome(self) -> str:
         return self.result.text("outcome") or self.status.text("outcome")
-
-    @property
-    def offline(self) -> bool:
-        return self.status.number("online") == 0
 
     def age_s(self, now_s: float) -> float:
         """Of the newest telemetry."""

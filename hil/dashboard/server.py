@@ -15,7 +15,6 @@ from urllib.parse import urlsplit
 from pydantic_core import to_json
 from tornado import web
 from tornado.httpserver import HTTPServer
-from tornado.netutil import bind_sockets
 
 from hil.clock import run_async
 from hil.dashboard.board import Board
@@ -33,18 +32,19 @@ _HEADERS = {
 }
 
 
-def _listen(host: str, port: int | None) -> list[socket.socket]:
+def _listen(host: str, port: int | None) -> socket.socket:
     """Without a port: the usual one, so that an open page finds the next dashboard, or else any that is free."""
     if not host:
         raise ValueError("the host is empty; give an address of this computer, or 0.0.0.0 for all of them")
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return bind_sockets(USUAL_PORT if port is None else port, host)
+        listener = socket.create_server((host, USUAL_PORT if port is None else port), family=family)
     except OSError as error:
         if port is None and error.errno == errno.EADDRINUSE:
             return _listen(host, 0)
-        raise ValueError(
-            f"cannot listen on {host}, port {port or USUAL_PORT}: {error.strerror}; choose another"
-        ) from None
+        raise ValueError(f"cannot serve the page: {error.strerror}; choose another host or port") from None
+    listener.setblocking(False)
+    return listener
 
 
 def _is_ours(host: str, names: Collection[str]) -> bool:
@@ -115,9 +115,9 @@ def serve(
     """Show the runs on a broker until Ctrl-C. `tell` is given news of the broker."""
     if not mqtt.url:
         raise ValueError("mqtt.url: the dashboard needs a broker to watch; name one")
-    board, sockets = Board(mqtt.url), _listen(host, port)
+    board, listener = Board(mqtt.url), _listen(host, port)
     name = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
-    on_address(f"http://{name}:{sockets[0].getsockname()[1]}/")
+    on_address(f"http://{name}:{listener.getsockname()[1]}/")
 
     def note(trouble: str) -> None:
         if trouble != board.trouble:
@@ -125,8 +125,8 @@ def serve(
         board.trouble = trouble
 
     async def show() -> None:
-        HTTPServer(_application(board, host), max_body_size=1000, idle_connection_timeout=30).add_sockets(sockets)
-        await watch(mqtt, lambda *message: board.take(*message, time.monotonic()), note)
+        HTTPServer(_application(board, host), max_body_size=1000, idle_connection_timeout=30).add_socket(listener)
+        await watch(mqtt, lambda topic, payload, retained: board.take(topic, payload, retained, time.monotonic()), note)
 
     logging.getLogger("mqtt").disabled = True  # `note` says once what aiomqtt would at every attempt
     run_async(show())

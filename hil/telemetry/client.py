@@ -68,7 +68,8 @@ class Publisher:
         self._mqtt, self._prefix, self._tell = mqtt, f"{ROOT}/{level(bench_name)}/", tell
         self._fleeting: deque[tuple[str, bytes]] = deque(maxlen=_MOST_WAITING)
         self._assured: deque[tuple[str, bytes]] = deque(maxlen=_MOST_WAITING)
-        self._status: dict[str, Any] = {"run_id": run_id, "bench": bench_name, "online": 1}
+        self._names = {"run_id": run_id, "bench": bench_name}
+        self._status: dict[str, Any] = {"online": 1}
         self._status_due_s, self._closing, self._given_up = 0.0, False, False
         self._thread = threading.Thread(target=lambda: run_async(self._stay_connected()), daemon=True)
         self._thread.start()
@@ -94,16 +95,17 @@ class Publisher:
         self._given_up = True
         return not self._assured
 
-    def _status_payload(self, **changes: Any) -> bytes:
-        return encode({"timestamp": time.time(), **self._status, **changes})
+    def _status_message(self, fields: dict[str, Any]) -> tuple[str, bytes, int]:
+        """Topic, payload and QoS."""
+        return self._prefix + "status", encode({"timestamp": time.time(), **self._names, **fields}), 1
 
     async def _stay_connected(self) -> None:
         told = False
         while not self._given_up:
-            will = aiomqtt.Will(self._prefix + "status", self._status_payload(online=0, state="lost"), 1, retain=True)
+            will = aiomqtt.Will(*self._status_message({"online": 0, "state": "lost"}), retain=True)
             try:
                 # The same identifier ends a half-open earlier connection now, so its will cannot come later.
-                async with _connect(self._mqtt, will=will, identifier=self._status["run_id"]) as client:
+                async with _connect(self._mqtt, will=will, identifier=self._names["run_id"]) as client:
                     told, self._status_due_s = False, 0.0
                     await self._publish_until_closed(client)
                 return
@@ -118,7 +120,7 @@ class Publisher:
             closing = self._closing
             if time.monotonic() >= self._status_due_s:
                 self._status_due_s = time.monotonic() + _HEARTBEAT_S
-                await client.publish(self._prefix + "status", self._status_payload(), 1, retain=True)
+                await client.publish(*self._status_message(self._status), retain=True)
             with contextlib.suppress(IndexError):
                 for _ in range(_MOST_WAITING):
                     topic, payload = self._fleeting.popleft()
@@ -128,6 +130,6 @@ class Publisher:
                 await client.publish(self._prefix + topic, payload, 1, retain=topic == "result")
                 self._assured.popleft()
             if closing:
-                await client.publish(self._prefix + "status", self._status_payload(online=0), 1, retain=True)
+                await client.publish(*self._status_message(self._status | {"online": 0}), retain=True)
                 return
             await asyncio.sleep(0.025)

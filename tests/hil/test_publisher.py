@@ -1,5 +1,4 @@
 import signal
-import subprocess
 
 import pytest
 
@@ -7,19 +6,6 @@ from hil.telemetry.client import Publisher
 from hil.telemetry.payloads import encode
 from platform_driver.bench import Mqtt
 from tests.live import Mosquitto, Subscriber, until
-
-
-@pytest.fixture
-def guarded(tmp_path):
-    """A broker that wants TLS and a password."""
-    Mosquitto(tmp_path)
-    make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out ca.pem"
-    names = "-subj /CN=127.0.0.1 -addext subjectAltName=IP:127.0.0.1"
-    for command in (f"{make} {names}", "mosquitto_passwd -b -c passwords lab s3cret"):
-        subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True)
-    settings = f"certfile {tmp_path}/ca.pem\nkeyfile {tmp_path}/key.pem\npassword_file {tmp_path}/passwords"
-    with Mosquitto(tmp_path, settings) as broker:
-        yield broker
 
 
 def test_a_password_and_tls_reach_a_guarded_broker_and_the_result_is_retained(guarded, tmp_path):
@@ -57,6 +43,21 @@ def test_a_frozen_broker_bounds_what_waits_and_gets_the_result_on_its_return(tmp
         assert publisher.close(60)
         until(lambda: watcher.on("/result"))
         assert len(watcher.on("/telemetry")) < 20_000
+
+
+def test_a_result_missed_in_an_outage_arrives_retained_when_the_broker_is_back(tmp_path):
+    told = []
+    with Mosquitto(tmp_path) as broker:
+        publisher = Publisher(Mqtt(url=broker.url), "lab", "run", told.append)
+        with Subscriber(broker.port) as watcher:
+            until(lambda: watcher.on("/status"))
+        broker.kill()
+        until(lambda: told)
+        publisher.assure("result", encode({"outcome": "completed"}))
+        broker.start()
+        assert publisher.close(60)
+        with Subscriber(broker.port) as latecomer:
+            assert until(lambda: latecomer.on("/result")) == [{"outcome": "completed"}]
 
 
 def test_payloads_leave_out_what_is_missing_and_hold_no_flags_or_tables():

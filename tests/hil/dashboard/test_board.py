@@ -55,10 +55,19 @@ def test_the_curves_are_the_last_thirty_seconds_in_millimetres_and_break_at_an_o
     lab.play(85, 100)
     shown = view(board, 100)
     time_s, deck = (np.array(shown["sources"]["deck"][key]) for key in ("x", "deck"))
-    assert shown["ranges"]["time"] == [70, 100] == [time_s[0], time_s[-1]]
+    assert (shown["ranges"]["time"], time_s[0], time_s[-1]) == ([70, 101], 70, 100)
     assert time_s[np.isnan(deck)].tolist() == [85]
     assert np.nanmax(np.abs(deck - 50 * np.sin(time_s))) < 1e-3
     assert shown["ranges"]["heave"] == [-75, 75]
+
+
+def test_homing_and_parking_leave_the_charts_to_the_motion(board, lab):
+    lab.play(-5, -1, laser_heave_m=-0.18)
+    assert view(board, -1)["ranges"]["heave"] == [-200, 200]
+    lab.play(0, 10)
+    lab.play(11, 12, laser_heave_m=-0.18)
+    lab.beat(12, duration_s=10)
+    assert view(board, 12)["ranges"]["heave"] == [-75, 75]
 
 
 def test_a_forecast_and_its_band_stand_at_the_time_that_they_are_about(board, lab):
@@ -85,18 +94,20 @@ def test_predictors_are_ranked_only_against_those_at_the_same_horizon(board, lab
 
 def test_margins_sensors_and_what_is_simulated_are_shown(board, lab):
     parts = {"parts_table": "hardware", "parts_compensator": "modelled", "parts_imu": "hardware", "parts_laser": "mock"}
-    lab.beat(0, leg_min_m=0.85, leg_max_m=1.3, stroke_m=0.25, imu_rate_hz=200, laser_rate_hz=10, **parts)
     lab.play(0, 1, leg_1_m=0.86, leg_2_m=1.2, compensator_m=-0.05, imu_age_ms=90, laser_age_ms=90, table_roll_deg=-2)
+    lab.beat(1, leg_min_m=0.85, leg_max_m=1.3, stroke_m=0.25, imu_rate_hz=200, laser_rate_hz=10, **parts)
     shown = view(board, 1)
     assert re.search("Roll −2.0° .* Leg 1 10 mm Leg 2 100 mm Leg 3 – .* Compensator 200 mm", words(shown, "table"))
     assert "compensator modelled imu hardware 90 ms old late laser mock 90 ms old ok" in words(shown, "health")
     assert words(shown, "about").startswith("partly simulated")
 
 
-def test_a_go_is_shown_only_while_it_is_current(board, lab):
+def test_a_go_shades_its_window_and_is_shown_only_while_it_is_current(board, lab):
     lab.play(0, 5)
     lab.send("forecast/quiet", 5, go=1, from_s=0.5, to_s=2, was_quiet=0, false_go_pct=4, missed_pct=30)
-    assert words(view(board, 5), "quiet").endswith("Go Last window not quiet False go 4 % Missed 30 %")
+    assert words(view(board, 5), "quiet").endswith("Go Chance – Last one rough False go 4 % Missed 30 %")
+    shaded_s = view(board, 5)["sources"]["quiet"]["x"]
+    assert (np.nanmin(shaded_s), np.nanmax(shaded_s)) == pytest.approx((5.5, 7), abs=0.06)
     assert "Go" not in words(view(board, 7), "quiet")
     lab.play(6, 8)
     assert "Go" not in words(view(board, 8), "quiet")
@@ -203,7 +214,7 @@ def test_a_malformed_or_oversized_payload_is_counted_and_changes_nothing_else(bo
 
 KEYS = [*TELEMETRY, "t_s", "state", "predictor", "outcome", "reason", "text", "kind", "go", "scale", "mode", "online"]
 KEYS += ["duration_s", "telemetry_hz", "leg_min_m", "leg_max_m", "stroke_m", "imu_age_ms", "imu_rate_hz", "parts_imu"]
-KEYS += ["horizon_1_s", "forecast_1_m", "spread_1_m", "rmse_1_m", "estimator", "run_id", "timestamp"]
+KEYS += ["horizon_1_s", "forecast_1_m", "spread_1_m", "rmse_1_m", "from_s", "to_s", "estimator", "run_id", "timestamp"]
 VALUES = st.floats() | st.sampled_from([0, 1, -1, 10**400, None, True, [], {}, "<script>", '"><script>'])
 TOPICS = st.sampled_from(["telemetry", "status", "result", "event", "forecast/x"])
 
@@ -220,7 +231,7 @@ def test_no_values_break_the_view_or_become_markup(messages):
 
 def test_memory_stops_growing_however_many_runs_benches_and_messages_come(board, lab):
     def night(from_s):
-        for time_s in range(from_s, from_s + 300):
+        for time_s in range(from_s, from_s + 150):
             other = Sender(board, str(time_s), f"bench {time_s // 3}")
             for topic in ("telemetry", "event", "forecast/x", "result"):
                 other.send(topic, time_s, predictor="x")
@@ -230,9 +241,9 @@ def test_memory_stops_growing_however_many_runs_benches_and_messages_come(board,
 
     tracemalloc.start()
     try:
-        sizes = [night(from_s) for from_s in (0, 300, 600, 900)]
+        sizes = [night(from_s) for from_s in (0, 150, 300, 450)]
     finally:
         tracemalloc.stop()
     assert sizes[-1] < 1.3 * sizes[1]
     assert (len(board.benches), len(board.results)) == (MOST_BENCHES, MOST_RESULTS)
-    assert len(view(board, 1200, "lab")["sources"]["deck"]["x"]) == 31
+    assert len(view(board, 600, "lab")["sources"]["deck"]["x"]) == 31

@@ -1,0 +1,80 @@
+"""The page in headless Chromium, on a real trial through Mosquitto."""
+
+import io
+import json
+import signal
+
+import numpy as np
+import pytest
+from matplotlib.colors import to_rgb
+from matplotlib.image import imread
+from paho.mqtt import publish
+from selenium.webdriver.support.select import Select
+
+from hil import Record
+from hil.dashboard.charts import COLOURS
+from hil.telemetry.payloads import level
+from tests.browser import Browser
+from tests.hil.dashboard.watching import ADDRESS, Dashboard, view_at
+from tests.live import Controller, Mosquitto, until
+
+BENCH, PREDICTOR = "<img src=x onerror=alert(1)> #1/&amp;", '"></option><img src=x onerror=alert(2)>'
+
+
+def painted(browser, curve):
+    """How many columns of pixels in the first chart have a curve's colour."""
+    pixels = imread(io.BytesIO(browser.driver.find_element("css selector", ".chart").screenshot_as_png))[..., :3]
+    return (np.abs(pixels - to_rgb(COLOURS[curve])).max(axis=2) < 0.1).any(axis=0).sum()
+
+
+def check_names_stay_text(browser, broker, run):
+    forecast = {"timestamp": 1, "t_s": 1, "run_id": Record(run.out).header.run_id, "predictor": PREDICTOR}
+    forecast |= {"horizon_1_s": 0.5, "forecast_1_m": 0.007}
+    publish.single(f"heavebench/{level(BENCH)}/forecast/x", json.dumps(forecast), 1, False, "127.0.0.1", broker.port)
+    until(lambda: PREDICTOR in browser.text("#leaderboard"))
+    Select(browser.driver.find_element("id", "choices")).select_by_visible_text(f"{PREDICTOR}, 0.5 s ahead")
+    until(lambda: browser.curve("forecast", "y") == [7])
+    assert browser.text("#benches").strip() == BENCH
+    assert browser.value("document.querySelectorAll('img[onerror]').length") == 0
+    browser.driver.get(browser.value("document.querySelector('#benches a').href"))
+    until(lambda: browser.driver.title == f"Running · {BENCH} · heavebench")
+
+
+def test_the_page_shows_a_live_trial_then_its_death_and_recovers_from_each_outage(tmp_path):
+    with Mosquitto(tmp_path) as broker, Browser() as browser:
+        sets = [f"bench.mqtt.url={broker.url}", f"bench.name={BENCH}"]
+        with Dashboard(tmp_path, "--broker", broker.url) as page:
+            browser.driver.get(page.address)
+            until(lambda: "Waiting for a run" in browser.text("#condition"))
+            broker.kill()
+            until(lambda: "No broker" in browser.text("#condition"))
+            broker.start()
+            with Controller(tmp_path, "demo", "--duration", 600, sets=sets) as run:
+                run.wait_for(lambda: max(browser.curve("deck", "x"), default=0) > 6 and browser.curve("forecast", "y"))
+                until(lambda: painted(browser, "deck") > 100)
+                assert "simulated" in browser.text("#about")
+                until(lambda: view_at(until(lambda: ADDRESS.search(run.output))[1])["tone"] == "live")  # the demo's own
+                check_names_stay_text(browser, broker, run)
+                browser.resize(360, 800)
+                until(lambda: browser.value("document.documentElement.scrollWidth") <= 360)
+
+                run.wait_for(lambda: browser.tone == "live")
+                run.send(signal.SIGSTOP, children_too=True)  # as with a pulled cable, no last will comes
+                try:
+                    until(lambda: "stale" in browser.text("#condition"))
+                finally:
+                    run.send(signal.SIGKILL, children_too=True)
+                run.finish()
+            until(lambda: browser.text("#condition").startswith("Controller lost"))
+            assert "stale" in browser.text("#condition")
+            assert [entry for entry in browser.driver.get_log("browser") if entry["level"] == "SEVERE"] == []
+            drawn = np.array([browser.curve("deck", "x"), browser.curve("deck", "deck")], dtype=float)
+
+        until(lambda: browser.text("#condition") == "Not live")
+        with Dashboard(tmp_path, "--broker", broker.url, port=page.port):
+            until(lambda: browser.text("#condition").startswith("Controller lost"))
+
+    recorded = Record(run.out).columns("time_s", "laser_heave_m")
+    time_s, deck_mm = drawn[:, (drawn[0] < recorded["time_s"][-1] - 0.5) & np.isfinite(drawn[1])]
+    assert np.ptp(deck_mm) > 10
+    assert deck_mm == pytest.approx(1000 * np.interp(time_s, *recorded.values()), abs=0.3)
