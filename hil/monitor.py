@@ -8,6 +8,7 @@ from platform_driver.geometry import solve_pose
 from platform_driver.numerics import Array, compiled
 from platform_driver.rig import Commands, DriveState, Feedback, Readings
 
+BUSY = "give this computer less to do"
 _END_PLAY_M = 0.002  # how far past its stroke an actuator may read before that is a trip
 _NO_TARGET_S = 1.0
 _COARSE_MPS2, _COARSE_IMU_S = 0.002, 0.5
@@ -57,8 +58,8 @@ class _ActuatorWatch:
         name, state = self._name, feedback.state
         if state != DriveState.FOLLOWING and (engaged or state != DriveState.HOLDING):
             return f"the {name} {_STOPPED[state]}" + (f": {feedback.detail}" if feedback.detail else "")
-        if time_s - feedback.time_s > self._stale_s:
-            return f"the {name} has not answered for {1000 * (time_s - feedback.time_s):.0f} ms"
+        if (silent_s := time_s - feedback.time_s) > self._stale_s:
+            return f"the {name} has not answered for {1000 * silent_s:.0f} ms; check its link, or {BUSY}"
         if _past_the_ends(feedback.position, self._low, self._high):
             return f"the {name} reads {np.round(feedback.position, 4)} m, outside its stroke; run `heavebench check`"
         if not engaged:
@@ -95,8 +96,8 @@ class _SensorWatch:
                     if self._values and values[0] != self._values[0]:
                         self._finest = min(self._finest, abs(values[0] - self._values[0]))
                     self._values, self._changed_s, self._legs = values, time_s, legs
-        if time_s - self._heard_s > self._stale_s:
-            return f"the {self._name} has sent nothing new for {1000 * (time_s - self._heard_s):.0f} ms"
+        if (silent_s := time_s - self._heard_s) > self._stale_s:
+            return f"the {self._name} has sent nothing new for {1000 * silent_s:.0f} ms; check its link, or {BUSY}"
         if not playing:
             self._valid_s, self._changed_s, self._legs = time_s, time_s, legs
         if time_s - self._valid_s > max(_NO_TARGET_S, self._stale_s):

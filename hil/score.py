@@ -90,7 +90,7 @@ class Score:
 
     @property
     def compensation_pct(self) -> float | None:
-        if not self._squares.get("heave_rms_m", 0) > 0:
+        if not (self.header.setup.control and self._squares.get("heave_rms_m", 0) > 0):
             return None
         return float(100 * (1 - np.sqrt(self._squares["residual_rms_m"] / self._squares["heave_rms_m"])))
 

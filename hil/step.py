@@ -7,7 +7,7 @@ import numpy as np
 from hil.chain import Chain, Decision
 from hil.events import Event
 from hil.gate import Gate, measured_start
-from hil.monitor import Monitor
+from hil.monitor import BUSY, Monitor
 from hil.program import TRAVEL, Program
 from hil.setup import Setup
 from hil.states import State, Trigger
@@ -58,7 +58,7 @@ class Step:
         self._last_s = time_s
         self.decision, self.estimates = Decision(), _NO_ESTIMATES
         if step_s > self._monitor.stale_s:
-            gate.fire(time_s, Trigger.TRIP, f"the controller itself stalled for {1000 * step_s:.0f} ms")
+            gate.fire(time_s, Trigger.TRIP, f"the controller itself stalled for {1000 * step_s:.0f} ms; {BUSY}")
             step_s = self._period_s  # the setpoints must not make up the lost time
         if not gate.released:
             self._supervise(readings, order)
