@@ -25,22 +25,26 @@ def predict_record(
     settings: Mapping[str, Any] = {},
 ) -> Forecasts:
     """What `predictor` forecasts for the first of `channels` at each row, from that row and those before it."""
-    time_s, *columns = samples.require("time_s", *channels)
-    if len(time_s) < 2:
-        raise ValueError(f"{samples.path}: it has one row; a forecast needs a record")
-    task = Task(1 / _first_step_s(time_s), tuple(horizons_s), tuple(channels))
-    places = _places(time_s, task.rate_hz)
-    if places[-1] > MOST_GRID_ROWS * len(places) + 1e6:
-        raise ValueError(
-            f"{samples.path}: it starts at {task.rate_hz:.4g} Hz and is mostly far slower; cut off its start"
-        )
-    grid = _on_grid(places, np.column_stack(columns))
+    rate_hz, places, grid = even_record(samples, channels)
+    task = Task(rate_hz, tuple(horizons_s), tuple(channels))
     newest = np.floor(places).astype(int)
     outputs = np.array(make_predictor(predictor, task, **settings).run(grid))[:, newest]
     if (late := places > newest).any():
         outputs[:, late] = _between(grid, places[late], task, predictor, settings)
     outputs[:, :RATE_ROWS] = np.nan
     return Forecasts(*outputs)
+
+
+def even_record(samples: Samples, channels: Sequence[str]) -> tuple[float, Array, Array]:
+    """The rate, each row's time in steps, and the channels at whole steps with NaN in the gaps."""
+    time_s, *columns = samples.require("time_s", *channels)
+    if len(time_s) < 2:
+        raise ValueError(f"{samples.path}: it has one row; a forecast needs a record")
+    rate_hz = 1 / _first_step_s(time_s)
+    places = _places(time_s, rate_hz)
+    if places[-1] > MOST_GRID_ROWS * len(places) + 1e6:
+        raise ValueError(f"{samples.path}: it starts at {rate_hz:.4g} Hz and is mostly far slower; cut off its start")
+    return rate_hz, places, _on_grid(places, np.column_stack(columns))
 
 
 def column_names(channel: str, horizons_s: Sequence[float]) -> list[str]:

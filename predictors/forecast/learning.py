@@ -20,6 +20,8 @@ GROWTH, SETTLE_S = 2.5, 6.0  # it also stands in while the variance has grown so
 MOST_REPEATS = 256  # of the model's step, to reach the farthest horizon
 MOST_REBUILT_ROWS = 6000
 OUTLIER = 9.0  # a row whose squared error is more than this many times the usual one counts for less
+LEAST_ERROR = 1e-5  # of the variance, in judging outliers: else a sea that follows a dead calm would all be outliers
+SHOCK = 16.0  # one-step errors whose mean square is this many times the usual tell of wilder ones farther ahead
 SCALE_PERIODS = 10.0
 REFIT_PERIODS, REFIT_S, REFIT_SAMPLES = 2, 3.0, 12  # the longest of these passes between fits, once under way
 
@@ -36,7 +38,7 @@ class BlendLearner(ABC):
     def __init__(self, task: Task) -> None:
         self.task = task
         self._horizon_steps = task.steps
-        self._history = History(len(task.channels), max(4096, 2 * longest_lag(task), 2 * int(task.steps.max())))
+        self._history = History(len(task.channels), max(4096, 2 * longest_lag(task)))
         self._blocks: list[Array] = []
         self._received = 0
         self._next_fit = max(FIRST_FIT_SAMPLES, round(FIRST_FIT_S * task.rate_hz))
@@ -82,7 +84,7 @@ class BlendLearner(ABC):
                 self._forget_old_sea()
             layout = self._lay_out()
             pause = max(REFIT_PERIODS * self._period, REFIT_S * self.task.rate_hz, REFIT_SAMPLES)
-            pause = min(pause, self._received / 12, longest_lag(self.task))
+            pause = min(pause, self._received / 12, longest_lag(self.task) / 2)
             self._next_fit = self._received + max(1, int(pause))
             return self._blend(layout, fade_steps=max(1, int(min(pause, self._period))))
 
@@ -110,7 +112,7 @@ class BlendLearner(ABC):
             errors = inputs @ self._weights[:, -1].T - targets[:, -1:]
             periods = seen.sum() * layout.stride / self._period
             self._scoreboard.score_step(errors[seen, :-1], periods)
-            weights = self._row_weights(errors[:, -1] ** 2, seen, periods, 1e-14 * np.mean(targets[:, -1] ** 2))
+            weights = self._row_weights(errors[:, -1] ** 2, seen, periods, LEAST_ERROR * targets[:, -1].var() + 1e-24)
             history.set_weights(times, layout.stride, weights)
         weights = weights * seen
         chunk = max(1, int(self._windows[-1].span / 4 / layout.stride))
@@ -122,11 +124,10 @@ class BlendLearner(ABC):
 
     def _row_weights(self, squares: Array, seen: np.ndarray, periods: float, floor: float) -> Array:
         """Rough spells and outliers count for less."""
-        first = self._usual_square == 0
-        usual = 2 * float(np.median(squares[seen])) if first else self._usual_square
+        usual = max(self._usual_square or 2 * float(np.median(squares[seen])), floor)
         recent = float(np.minimum(squares[seen], OUTLIER * usual).mean())
         usual += (recent - usual) * min(1.0, periods / min(SCALE_PERIODS, self._received / self._period / 4))
-        self._usual_square = usual = max(usual, floor, 1e-24)
+        self._usual_square = usual = max(usual, floor)
         weights: Array = 1 / np.maximum(1.0, squares / (OUTLIER * usual))
         return weights
 
@@ -201,4 +202,5 @@ class BlendLearner(ABC):
             period=max(4, round(self._period)),
             probe=max(steps[probe], 1e-3),
             widest=2 * deviation,
+            shock=SHOCK * self._usual_square if probe < 0 and self._usual_square else np.inf,
         )

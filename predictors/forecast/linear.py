@@ -25,7 +25,7 @@ CAUTION_FACTOR = (
 # A model is one flat array: this header, (channel, near lag, far lag) for each box, a spread for each horizon, and then
 # rows of weights that end in a constant. The sharp model has a row for each horizon and one for a probe, PROBE_STEPS
 # ahead; then the cautious model has the same; then there is a row for each channel's next sample.
-BOXES, FADE_STEPS, PERIOD_STEPS, PROBE_STEPS, WIDEST_SPREAD, HEADER = range(6)
+BOXES, FADE_STEPS, PERIOD_STEPS, PROBE_STEPS, WIDEST_SPREAD, SHOCK_SQUARE, HEADER = range(7)
 COUNT, FADE, DECAY, SHARP_SQUARE, CAUTIOUS_SQUARE, CAUTION = range(6)  # what is tracked for all channels
 ORIGIN, LAST, MISSED, PEAK_STEP, HIGH, LOW = range(6)  # and for each
 VALUE, SPREAD, STEPS, OLD_VALUE = range(4)  # what is kept for each horizon
@@ -38,10 +38,10 @@ def longest_lag(task: Task) -> int:
 
 
 def pack(
-    boxes: np.ndarray, rows: Array, spread: Array, *, fade: int, period: int, probe: float, widest: float
+    boxes: np.ndarray, rows: Array, spread: Array, *, fade: int, period: int, probe: float, widest: float, shock: float
 ) -> Array:
-    """A model for `LinearPredictor`. Times are in samples."""
-    return np.concatenate([[len(boxes), fade, period, probe, widest], boxes.ravel(), spread, rows.ravel()])
+    """A model for `LinearPredictor`, with times in samples. A probe's square error above `shock` calls for caution."""
+    return np.concatenate([[len(boxes), fade, period, probe, widest, shock], boxes.ravel(), spread, rows.ravel()])
 
 
 class LinearPredictor(Predictor):
@@ -135,7 +135,9 @@ def _step(sample: Array, sums: Array, tracks: Array, models: Array, block: Array
     row, previous = block[count % len(block)], tracks[0, LAST]
     for channel in range(len(sample)):
         track = tracks[channel]
-        if not _accept(sample[channel], track, shared[DECAY], count) and track[MISSED] <= new[PERIOD_STEPS]:
+        missing = not _accept(sample[channel], track, shared[DECAY], count)
+        # A dead helper is stood in for as long as it takes: to freeze it would be a shock to the weights.
+        if missing and new[BOXES] > 0 and (channel > 0 or track[MISSED] <= new[PERIOD_STEPS]):
             _fill_boxes(new, sums, count - 1, boxes)
             guess = _weigh(new, horizons, 2 * (horizons + 1) + channel, boxes)
             track[LAST] = _within_reach(guess, track, track[PEAK_STEP])
@@ -150,7 +152,7 @@ def _step(sample: Array, sums: Array, tracks: Array, models: Array, block: Array
     sharp, cautious = sums[-2], sums[-1]
     if track[MISSED] == 0 and not math.isnan(sharp[count & mask]):
         actual = track[LAST] + (math.ceil(new[PROBE_STEPS]) - new[PROBE_STEPS]) * (previous - track[LAST])
-        _judge(sharp[count & mask] - actual, cautious[count & mask] - actual, new[PERIOD_STEPS], shared)
+        _judge(sharp[count & mask] - actual, cautious[count & mask] - actual, new, shared)
     sharp[count & mask] = np.nan
     caution, share = shared[CAUTION], 1.0
     if shared[FADE] < 1:
@@ -172,11 +174,11 @@ def _step(sample: Array, sums: Array, tracks: Array, models: Array, block: Array
 
 
 @compiled
-def _judge(sharp_error: float, cautious_error: float, period_steps: float, shared: Array) -> None:
+def _judge(sharp_error: float, cautious_error: float, model: Array, shared: Array) -> None:
     """Give the cautious model its share, by the two models' errors over about the last period."""
-    shared[SHARP_SQUARE] += (sharp_error**2 - shared[SHARP_SQUARE]) / period_steps
-    shared[CAUTIOUS_SQUARE] += (cautious_error**2 - shared[CAUTIOUS_SQUARE]) / period_steps
-    excess = shared[SHARP_SQUARE] / (CAUTION_FACTOR * shared[CAUTIOUS_SQUARE] + 1e-100)
+    shared[SHARP_SQUARE] += (sharp_error**2 - shared[SHARP_SQUARE]) / model[PERIOD_STEPS]
+    shared[CAUTIOUS_SQUARE] += (cautious_error**2 - shared[CAUTIOUS_SQUARE]) / model[PERIOD_STEPS]
+    excess = shared[SHARP_SQUARE] / (CAUTION_FACTOR * min(shared[CAUTIOUS_SQUARE], model[SHOCK_SQUARE]) + 1e-100)
     shared[CAUTION] = 0.0 if excess <= 0.5 else 1 - 1 / (1 + min(2 * excess - 1, 1e9) ** 3)
 
 
@@ -201,12 +203,12 @@ def _apply(model: Array, sums: Array, newest: int, caution: float, boxes: Array,
 @compiled
 def _accept(reading: float, track: Array, decay: float, count: int) -> bool:
     """Take a reading into its channel's track, unless it is missing or a spike."""
-    if math.isnan(track[ORIGIN]) and abs(reading) < 1e30:
+    if math.isnan(track[ORIGIN]) and abs(reading) < 1e15:
         track[ORIGIN] = reading
     value = reading - track[ORIGIN]
     step = abs(value - track[LAST])
     spike = count > 10 and 0 < SPIKE_FACTOR * track[PEAK_STEP] < step and track[MISSED] < SPIKE_SAMPLES
-    if spike or not step < 1e30:
+    if spike or not abs(value) < 1e10:  # a no-data code would swamp the running sums for good
         track[MISSED] += 1
         return False
     track[PEAK_STEP] = max(step / (track[MISSED] + 1), track[PEAK_STEP] * (1 - decay))
