@@ -1,4 +1,7 @@
-"""The best that any linear forecast can do, where the sea and the vessel's response are known."""
+"""The best that a linear forecast can do from several channels together, in any sea, sums of sines included.
+
+For one channel with a continuous spectrum and all of its past, use `predictors.forecast.forecast_limit`.
+"""
 
 from collections.abc import Sequence
 
@@ -8,7 +11,7 @@ from experiments.motion.waves import Transfer, Waves, encounter
 from predictors.numerics import Array
 
 
-def forecast_limit(
+def joint_limit(
     waves: Waves, transfer: Transfer, step_s: float, horizons_s: Sequence[float], noise: float, lags: int = 200
 ) -> Array:
     """The least mean squared error over the variance, (channels, horizons), from `lags` samples of every channel.

@@ -5,13 +5,14 @@ from typing import Annotated
 
 import typer
 
+from experiments.cli.forecasting import Horizons, parse_horizons
 from experiments.cli.reading import Read, read_input
 
 
 def position(
     nav_file: Annotated[Path, typer.Argument(help="A table or NMEA log of latitude and longitude, or north and east.")],
     out: Annotated[Path, typer.Option(help="The forecasts: .csv, .parquet or .mat.")],
-    horizons: Annotated[str, typer.Option(help="Seconds ahead, with commas between.")] = "1,2,3,5,10",
+    horizons: Horizons = "1,2,3,5,10",
     predictor: Annotated[str, typer.Option(help="default or lstm.")] = "default",
     using: Annotated[str, typer.Option(help="More columns to learn from, such as thruster commands.")] = "",
     train_s: Annotated[float, typer.Option(min=1, help="How much of the file's start lstm trains on.")] = 600,
@@ -20,15 +21,12 @@ def position(
     """Forecast a ship's position, in metres on a local plane, beside dead reckoning."""
     from experiments import files, navigation
 
-    try:
-        horizons_s = [float(text) for text in horizons.split(",")]
-    except ValueError:
-        raise ValueError(f"--horizons {horizons}: write seconds with commas between, as in 1,2.5,10") from None
+    horizons_s = parse_horizons(horizons)
     files.check_output(out, [nav_file])
     track, plane = navigation.track_of(read_input(nav_file, read), using.replace(",", " ").split())
     if plane:
         typer.echo(f"  the plane's origin: {plane.latitude_deg:.8f}° N, {plane.longitude_deg:.8f}° E", err=True)
-    typer.echo(f"  learning from: {', '.join(['the position', *track.channels])}", err=True)
+    typer.echo(f"  navigation channels: {', '.join(['the position', *track.channels])}", err=True)
     if track.wild_fixes:
         typer.echo(f"  {track.wild_fixes:,} fixes were left out, as further off than a ship can sail", err=True)
     forecast_m = navigation.predict_positions(track, horizons_s, predictor, train_s)

@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from experiments.limits import forecast_limit
+from experiments.limits import joint_limit
 from experiments.motion.base import GRAVITY_MPS2, KNOT_MPS
 from experiments.motion.nonlinear import LinearShip, load_coefficients, simulate
 from experiments.motion.spectra import WaveSystem, jonswap
@@ -70,7 +70,7 @@ def _record(waves: Waves, count: int, random: np.random.Generator) -> tuple[Arra
 
 def _limit(waves: Waves, horizons_s: Sequence[float], lags: int = 200) -> Array:
     ship = LinearShip(load_coefficients("container"), waves.speed_mps)
-    return 1 - forecast_limit(waves, lambda omega, _: ship.rao(omega), 1.0, horizons_s, NOISE, lags).T
+    return 1 - joint_limit(waves, lambda omega, _: ship.rao(omega), 1.0, horizons_s, NOISE, lags).T
 
 
 def _r2(forecast: Array, truth: Array, horizons_s: Sequence[float], start: int, end: int) -> Array:

@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from experiments.files import Samples
+from experiments.metrics import rms
 from experiments.motion.manoeuvring import ManoeuvreSettings, simulate
 from experiments.navigation import track_of
 from experiments.page import Section, new_figure
 from experiments.progress import progress_bar
-from experiments.studies.frame import Claim, Findings, rms
+from experiments.studies.frame import Claim, Findings
 from predictors.numerics import Array
 from predictors.position import Track, Vectors, adaptive, dead_reckoning
 from predictors.position.lstm import PAPER, lstm

@@ -50,7 +50,7 @@ def test_the_command_meets_the_papers_figures_on_a_simulated_voyage_without_seei
     done = position(tmp_path / "nav.csv", "--horizons", "10,1", "--out", tmp_path / "out.csv")
     assert done.exit_code == 0, done.exception
     assert "rudder_port_deg" in done.stderr
-    assert "exact" not in done.stderr.split("learning from")[1]
+    assert "exact" not in done.stderr.split("navigation channels")[1]
     out = read_samples(tmp_path / "out.csv").columns
     assert list(out)[:5] == ["time_s", "north_m", "east_m", "north_10s_m", "east_10s_m"]
     fix, ours, reckoned = (
