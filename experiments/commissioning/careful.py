@@ -93,15 +93,19 @@ def _log(bench: Bench, block: Block) -> Log:
     playing = ticks[ticks[:, TICK["state"]] == State.RUNNING]
     start_s, end_s = playing[[0, -1], TICK["clock_s"]]
 
+    # The usual wait from a tick to its setpoints' leaving is part of the dead time; a late tick's is not.
+    waits_s = playing[:, TICK["late_s"]] + playing[:, TICK["busy_s"]]
+    sent_s = playing[:, TICK["clock_s"]] + waits_s - np.median(waits_s)
+
     def series(time_s: Array, values: Array) -> Array:
         _, first = np.unique(time_s, return_index=True)  # a slow link's report is seen at several ticks
         rows = np.column_stack([time_s - start_s, values])[first]
         return np.asarray(rows[(rows[:, 0] >= 0) & (rows[:, 0] <= end_s - start_s) & np.isfinite(rows[:, 1])])
 
     return Log(
-        series(playing[:, TICK["clock_s"]], bench.table.geometry.legs(playing[:, POSE_COMMAND])),
+        series(sent_s, bench.table.geometry.legs(playing[:, POSE_COMMAND])),
         series(playing[:, TICK["table_clock_s"]], playing[:, LEGS]),
-        series(playing[:, TICK["clock_s"]], playing[:, TICK["travel_command_m"]]),
+        series(sent_s, playing[:, TICK["travel_command_m"]]),
         series(playing[:, TICK["compensator_clock_s"]], playing[:, TICK["travel_m"]]),
         {name: series(block.rows[name][:, 0], block.rows[name][:, 1:]) for name in bench.sensors},
     )

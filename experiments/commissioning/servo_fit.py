@@ -28,13 +28,18 @@ def fit_servo(commands: Array, feedback: Array, top_hz: float, holds: bool) -> S
     band = (hertz > 0) & (hertz <= top_hz)
     hertz = hertz[band]
 
-    def speed_lines(rows: Array) -> tuple[Array, float]:
-        paths = [np.interp(grid_s, rows[:, 0], column) for column in rows[:, 1:].T]
-        spacing_s = float(np.median(np.diff(rows[:, 0])))
-        return np.fft.rfft(np.diff(paths))[:, band] / np.sinc(hertz * spacing_s) ** 2, spacing_s
+    def speed_lines(rows: Array, held: bool) -> Array:
+        time_s, values = rows[:, 0], rows[:, 1:].T
+        if held:  # the slope of its integral places each step more finely than the grid
+            areas = np.pad(np.cumsum(values[:, :-1] * np.diff(time_s), axis=1), ((0, 0), (1, 0)))
+            paths = np.gradient([np.interp(grid_s, time_s, area) for area in areas], _GRID_S, axis=1)
+        else:
+            paths = np.array([np.interp(grid_s, time_s, value) for value in values])
+        return np.fft.rfft(np.diff(paths))[:, band]
 
-    (sent, tick_s), (seen, _) = speed_lines(commands), speed_lines(feedback)
-    sent = sent * np.sinc(hertz * tick_s) * (np.exp(-1j * np.pi * hertz * tick_s) if holds else np.sinc(hertz * tick_s))
+    sent = speed_lines(commands, holds)
+    # Straight lines between sparse reports would look like a lag.
+    seen = speed_lines(feedback, False) / np.sinc(hertz * np.median(np.diff(feedback[:, 0]))) ** 2
     weights = np.linalg.norm(sent, axis=0)
     measured = (seen * sent.conj()).sum(axis=0) / weights
 
