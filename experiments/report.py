@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from experiments.motion.statistics import spectrum
 from experiments.page import Section, new_figure, write_page
+from experiments.quiet.report import verdict_section
 from experiments.results import result_rows
 from hil.measure import ERROR_PARTS, Columns
 from hil.record.reader import Record
@@ -166,6 +167,8 @@ def write_report(result: Result) -> Path:
         ]
     if len(board := summary.get("predictors", [])) > 1:
         sections.append(_leaderboard(board))
+    if quiet := summary.get("quiet"):
+        sections.append(verdict_section(quiet, "Called from the estimates; judged by the laser and the table's tilt."))
     if record.header.live and summary["ticks"]:
         sections.append(
             Section("Loop timing", figure=_timing(overview.timing, summary["rate_hz"]), figure_name="timing")

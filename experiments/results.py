@@ -37,6 +37,12 @@ def result_rows(summary: Summary) -> list[tuple[str, str]]:
         rows.append(("At a limit", f"{summary['saturated_pct']:.1f} % of the scored time"))
         if summary["fallback_pct"]:
             rows.append(("On the fallback", f"{summary['fallback_pct']:.1f} % of the scored time"))
+    if (quiet := summary.get("quiet")) and quiet["calls"]:
+        shares = [("go_pct", "go {:.0f} % of the time"), ("false_go_pct", "{:.0f} % of that falsely")]
+        shares += [("missed_pct", "{:.0f} % of the quiet ones missed")]
+        rows.append(
+            ("Quiet windows", ", ".join(text.format(quiet[key]) for key, text in shares if quiet[key] is not None))
+        )
     timing = f"{summary['ticks']:,} ticks at {summary['rate_hz']:g} Hz"
     if summary["mode"] == "real time":
         timing += f", {summary['missed_ticks']:,} missed, 99 % within {summary['late_p99_ms']:g} ms"

@@ -18,7 +18,10 @@ DEMO = {
     "duration_s": 60,
     "settle_s": 25,
     "motion": {"sea": "jonswap", "hs_m": 2.5, "tp_s": 9.0, "vessel": "supply", "heading_deg": 135, "scale": 16},
-    "control": {"shadows": ["default", "ar", "velocity"]},
+    "control": {
+        "shadows": ["default", "ar", "velocity"],
+        "quiet": {"preset": "deck-1-medium-day", "confidence": 0.6},  # a minute is too short to learn to be 90 % sure
+    },
 }
 
 

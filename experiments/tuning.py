@@ -10,7 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from deap import algorithms, base, tools
 
-from predictors.forecast import Range, Task, make_predictor, predictor_class
+from experiments.harness import Attempt, Failure, Spec
+from experiments.metrics import error_figures, outcomes
+from predictors.forecast import Range, Task, predictor_class
 from predictors.numerics import Array
 
 BITS = 8  # of each setting
@@ -23,7 +25,10 @@ Values = dict[str, Any]
 
 
 class Score(NamedTuple):
-    """RMS error over RMS motion, all horizons together. Its square is the error's squared mean plus its variance."""
+    """RMS error over RMS motion, whose square is the error's squared mean plus its variance.
+
+    Over several horizons it is their geometric mean, so that the longest does not drown the others.
+    """
 
     validation: float
     held_out: float
@@ -47,7 +52,7 @@ class ForwardValidation:
     cannot skip the hard stretches.
     """
 
-    spec: str
+    spec: Spec
     task: Task
     samples: Array = field(repr=False)
     targets: Array | None = field(default=None, repr=False)
@@ -59,21 +64,27 @@ class ForwardValidation:
         if len(stretches[1]) < FEWEST_SCORED:
             needed = math.ceil((ahead + FEWEST_SCORED + 1) / (1 - SHARES[1]))
             raise ValueError(f"{count} samples are too few to tune on; give {needed} or more, or shorter horizons")
-        truth = np.reshape(self.samples, (count, -1))[:, 0] if self.targets is None else self.targets
+        samples = np.reshape(self.samples, (count, -1))
+        truth = samples[:, 0] if self.targets is None else self.targets
         if not all(np.any(np.abs(np.diff(truth[rows])) > 0) for rows in stretches):
             raise ValueError(f"{self.task.channels[0]} is constant or empty late in the record; tune on one that moves")
+        # Cut off at the split, so that no outcome of the validation reaches into the last stretch.
+        later = [
+            outcomes(truth[:end], rows, self.task.steps) for rows, end in zip(stretches, (split, count), strict=True)
+        ]
+        known = [np.isfinite(values).all(axis=1) for values in later]
+        if min(map(np.sum, known)) < FEWEST_SCORED / 2 or np.isnan(samples[:start, 0]).all():
+            raise ValueError(f"{self.task.channels[0]} has too many gaps to tune on; give a stretch that has fewer")
         try:
-            predictor = make_predictor(self.spec, self.task, **settings)
-            predictor.fit(self.samples[:start], None if self.targets is None else self.targets[:start])
-            forecasts = predictor.run(self.samples).value
-        except ValueError as error:
-            return Score(math.inf, math.inf, str(error))
-        forecasts = np.where(np.isfinite(forecasts), forecasts, np.nanmean(truth[:start]))
-        errors = []
-        for rows in stretches:
-            outcomes = np.interp(rows[:, None] + self.task.steps, np.arange(count), truth)
-            errors.append(math.sqrt(np.nanmean((forecasts[rows] - outcomes) ** 2) / np.nanvar(outcomes)))
-        return Score(errors[0], errors[1])
+            attempt = Attempt(self.spec, settings, self.task, samples, self.targets, start, np.concatenate(stretches))
+            forecasts = np.split(attempt.answers().value, [len(stretches[0])])
+        except Failure as failure:
+            return Score(math.inf, math.inf, str(failure))
+        validation, held_out = (
+            float(np.exp(np.mean(np.log(error_figures(forecast[rows], values[rows])["rmse_pct"] / 100 + 1e-300))))
+            for forecast, values, rows in zip(forecasts, later, known, strict=True)
+        )
+        return Score(validation, held_out)
 
 
 class _Cost(base.Fitness):  # type: ignore[misc]
@@ -113,7 +124,7 @@ def _breed(parents: list[_Genome]) -> list[_Genome]:
 
 
 def tune(
-    spec: str,
+    spec: Spec,
     task: Task,
     samples: Array,
     targets: Array | None = None,
@@ -130,29 +141,32 @@ def tune(
     `evaluate` works like `map`, and may be a process pool's. The result does not depend on it.
     """
     fixed = dict(fixed or {})
-    space = {name: span for name, span in (space or predictor_class(spec).search_space).items() if name not in fixed}
+    own = (predictor_class(spec) if isinstance(spec, str) else spec).search_space
+    space = {name: span for name, span in (space or own).items() if name not in fixed}
+    for name, (low, high, log) in space.items():
+        if not (0 if log else -math.inf) < low < high < math.inf:
+            raise ValueError(f"the range of {name} is {low:g} to {high:g}; it must rise{' from above 0' * log}")
     if not space:
-        raise ValueError(f"{spec} has no setting left to tune; give its class a search_space, or name a range")
+        raise ValueError(f"{spec} has no setting left to tune; give its class a search_space, or name a --range")
     if not (3 <= population <= 1000 and 0 <= generations <= 1000):
         raise ValueError("give a population of 3 to 1,000 and 0 to 1,000 generations")
     validate, generator = ForwardValidation(spec, task, samples, targets), random.Random(task.seed)
     untuned = validate(fixed)
-    tried = [(fixed, untuned)]
+    tried = {repr(fixed): (fixed, untuned)}
     genomes = [_Genome(generator.getrandbits(1) for _ in range(BITS * len(space))) for _ in range(population)]
     by_generation = []
     for _ in range(generations + 1):
         candidates = [fixed | genome.settings(space) for genome in genomes]
-        known = [settings for settings, _ in tried]
-        new = [each for index, each in enumerate(candidates) if each not in known and each not in candidates[:index]]
-        tried += zip(new, evaluate(validate, new), strict=True)
+        new = {repr(settings): settings for settings in candidates if repr(settings) not in tried}
+        tried.update(zip(new, zip(new.values(), evaluate(validate, list(new.values())), strict=True), strict=True))
         for genome, settings in zip(genomes, candidates, strict=True):
-            genome.fitness.values = (tried[(known + new).index(settings)][1].validation,)
-        best, score = min(tried, key=lambda attempt: attempt[1].validation)
-        if all(each.refusal for _, each in tried[1:]):
-            raise ValueError(f"{spec} ran with none of the settings tried: {tried[-1][1].refusal}")
+            genome.fitness.values = (tried[repr(settings)][1].validation,)
+        best, score = min(tried.values(), key=lambda attempt: attempt[1].validation)
+        if all(refusals := [each.refusal for _, each in tried.values()][1:]):
+            raise ValueError(f"{spec} ran with none of the settings tried: {refusals[-1]}")
         by_generation.append(score.validation)
         if on_generation:
             on_generation(score.validation)
         with _drawing_from(generator):
             genomes = _breed(genomes)
-    return Tuning(best, score, untuned, by_generation, tried)
+    return Tuning(best, score, untuned, by_generation, list(tried.values()))

@@ -13,7 +13,7 @@ from hil.series import Series
 from hil.setup import Quiet, Setup
 from hil.states import State
 from platform_driver.numerics import Array
-from predictors.quiet import CHANNELS, Tally, Watch
+from predictors.quiet import CHANNELS, Tally, Watch, Window
 
 CALL_WIDTH = 3  # a call's time, the chance, and whether it was quiet then
 _TRUTH = dict(zip(CHANNELS, ("laser_heave_m", "table_roll_deg", "table_pitch_deg"), strict=True))
@@ -21,8 +21,10 @@ TRUTH_KEPT_S = 30.0  # how far a shadow or the lookout may fall behind and still
 _LONGEST_GAP = 1000  # samples
 
 
-def _to_full_scale(channels: tuple[str, ...], scale: float) -> Array:
-    return np.array([scale if name.endswith("_m") else 1.0 for name in channels])
+def quiet_summary(window: Window, tally: Tally, confidence: float) -> dict[str, Any]:
+    """What was asked for and how it went, as one flat table."""
+    asked = {"full_scale_from_s": window.from_s, "full_scale_to_s": window.to_s, "confidence": confidence}
+    return asked | {f"limit_{name}": limit for name, limit in window.limits.items()} | tally.figures(confidence)
 
 
 class Lookout:
@@ -35,7 +37,7 @@ class Lookout:
         window = quiet.window()
         self._watch = Watch(window, self._rate_hz / math.sqrt(scale), quiet.predictor, setup.seed)
         self._columns = [1 + chain.CHANNELS.index(name) for name in window.channels]
-        self._units = _to_full_scale(window.channels, scale)
+        self._units = window.to_full_scale(scale)
 
     def __call__(self, rows: Array) -> Array:
         """From rows of a time and the predictor's channels, to calls."""
@@ -56,7 +58,7 @@ class QuietCard:
     def __init__(self, quiet: Quiet, scale: float, scored_s: tuple[float, float]) -> None:
         self._confidence, self._window, self._scored_s = quiet.confidence, quiet.window(), scored_s
         self._ahead_s = self._window.ahead_s / math.sqrt(scale)
-        self._units = _to_full_scale(self._window.channels, scale)
+        self._units = self._window.to_full_scale(scale)
         self._truth, self._tally = Series(len(self._units)), Tally()
         self._open = np.empty((0, CALL_WIDTH))  # the calls whose windows have not passed
         self._passed: dict[str, int | None] = {"was_quiet": None, "was_go": None}
@@ -88,8 +90,7 @@ class QuietCard:
         self._truth.forget_before(columns["time_s"][-1] - self._ahead_s[-1] - TRUTH_KEPT_S)
 
     def figures(self) -> dict[str, Any]:
-        limits = {f"limit_{name}": limit for name, limit in self._window.limits.items()}
-        return self._span | limits | {"confidence": self._confidence} | self._tally.figures(self._confidence)
+        return self._span | quiet_summary(self._window, self._tally, self._confidence)
 
     def _score(self, calls: Array) -> Array:
         times_s = self._ahead_s[:, None] + calls[:, 0]

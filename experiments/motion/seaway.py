@@ -27,7 +27,7 @@ class Seaway(Motion):
         self.waves, self.vessel, self.axes, self.point_m, self.description = waves, vessel, axes, point_m, description
         self.step_s = self._step()
 
-    def _deck(self, omega: Array, heading_rad: float) -> Complex:
+    def deck(self, omega: Array, heading_rad: float) -> Complex:
         return at_deck_point(self.vessel.rao(omega, heading_rad, self.waves.speed_mps), self.point_m, self.axes)
 
     def _step(self) -> float:
@@ -35,16 +35,16 @@ class Seaway(Motion):
         lines = list(self.waves.lines())
         met = np.abs(np.concatenate([encounter(omega, heading, self.waves.speed_mps) for heading, omega, _ in lines]))
         wave = np.concatenate([variance for _, _, variance in lines])
-        gains = np.concatenate([np.abs(self._deck(omega, heading)) ** 2 for heading, omega, _ in lines])
+        gains = np.concatenate([np.abs(self.deck(omega, heading)) ** 2 for heading, omega, _ in lines])
         deck = max((_fastest(met, wave * gain * met**4) for gain in gains.T if gain.max() > 1e-20), default=0)
         return round_step(min(1.0, 2 * np.pi / max(KNOTS_A_PERIOD * deck, 2.2 * _fastest(met, wave, 0.995), 1)))
 
     def sample(self, duration_s: float) -> tuple[float, Array]:
-        return self.step_s, self.waves.respond(self._deck, self.step_s, knot_count(duration_s, self.step_s))
+        return self.step_s, self.waves.respond(self.deck, self.step_s, knot_count(duration_s, self.step_s))
 
     def channels(self, duration_s: float) -> dict[str, Array]:
         return {"wave_m": self.waves.elevation(self.step_s, knot_count(duration_s, self.step_s))}
 
     def heave_spectrum(self, omega: Array) -> Array | None:
-        spectra = self.waves.response_spectrum(self._deck, np.asarray(omega))
+        spectra = self.waves.response_spectrum(self.deck, np.asarray(omega))
         return None if spectra is None else spectra[:, 2]

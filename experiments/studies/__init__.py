@@ -5,6 +5,7 @@ from pathlib import Path
 
 from experiments.extras import require
 from experiments.studies.frame import Claim, Findings, write_findings
+from experiments.tables import check_unused
 from platform_driver.settings import nearest
 
 __all__ = ["STUDIES", "Claim", "Findings", "reproduce"]
@@ -18,9 +19,7 @@ def reproduce(name: str, out: Path, quick: bool = False) -> Findings:
         raise ValueError(f"there is no study {name}: {nearest(name, STUDIES)}")
     if name != "oselm":
         require("torch", "neural")
-    for kept in (out / "results.json", out / "report.html"):
-        if kept.exists():
-            raise ValueError(f"{kept} exists already, and results are never overwritten; give another folder as --out")
+    check_unused(out)
     out.mkdir(parents=True, exist_ok=True)
     findings: Findings = import_module(f"{__name__}.{name.replace('-', '_')}").study(quick)
     write_findings(findings, out, name, quick)

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from experiments.files import Samples, repair
+from experiments.metrics import rms
 from experiments.page import Section, new_figure
 from experiments.progress import progress_bar
 from experiments.studies.bench_runs import completed_run
-from experiments.studies.frame import MATCH, Claim, Findings, listed, rms
+from experiments.studies.frame import MATCH, Claim, Findings, listed
 from experiments.training import read_run, train
 from experiments.tuning import tune
 from predictors.forecast import Task, make_predictor

@@ -61,6 +61,10 @@ class Window:
         """The times after a call at which its window is judged."""
         return np.linspace(self.from_s, self.to_s, math.ceil((self.to_s - self.from_s) / SPACING_S - 1e-9) + 1)
 
+    def to_full_scale(self, scale: float) -> Array:
+        """The factor for each channel of a model at 1:`scale`."""
+        return np.array([scale if name.endswith("_m") else 1.0 for name in self.channels])
+
     def usage(self, paths: Array, step_s: float | None = None) -> dict[str, Array]:
         """The largest share of each limit that is taken along each path; NaN if the path has a gap.
 
@@ -82,5 +86,9 @@ class Window:
 
     def quiet(self, paths: Array, step_s: float | None = None) -> Array:
         """For each path 1 or 0, or NaN if it has a gap."""
-        worst = np.max(list(self.usage(paths, step_s).values()), axis=0)
+        return self.verdict(self.usage(paths, step_s))
+
+    @staticmethod
+    def verdict(usage: Mapping[str, Array]) -> Array:
+        worst = np.max(list(usage.values()), axis=0)
         return np.where(np.isnan(worst), np.nan, worst <= 1)

@@ -1,0 +1,40 @@
+"""`heavebench quiet`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from experiments.cli.prompts import tell
+from experiments.cli.reading import Read
+from experiments.cli.sources import Noise, RateHz, Seeds, split_sets
+
+_SETS = (
+    "A limit (heave_m, heave_rate_mps, roll_deg, pitch_deg, inclination_deg: a number or off), preset, from_s, to_s, "
+    "confidence or predictor; or a trial's setting, as in motion.hs_m=4. Repeatable."
+)
+
+
+def quiet(
+    source: Annotated[Path, typer.Argument(help="A motion file or a trial file.")],
+    out: Annotated[Path | None, typer.Option(help="A folder for the calls and the report.")] = None,
+    sets: Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help=_SETS)] = None,
+    scale: Annotated[float, typer.Option(help="The file's Froude ratio, if a model made it: 16 for 1:16.")] = 1.0,
+    seeds: Seeds = 5,
+    noise: Noise = 0.01,
+    rate_hz: RateHz = None,
+    read: Read = None,
+) -> None:
+    """Call go or no-go for a window 10 to 13 s ahead, and score the calls beside the naive rules."""
+    import textwrap
+
+    from experiments.quiet import judge_windows, report
+    from experiments.tables import aligned
+
+    sampling, settings = split_sets(sets, read, seeds=seeds, noise=noise, rate_hz=rate_hz)
+    judgement = judge_windows(source, settings, out, scale=scale, sampling=sampling, tell=tell)
+    verdict = report.verdict_section(judgement.figures)
+    table = aligned(verdict.header, [list(map(str, row)) for row in verdict.rows])
+    print(textwrap.fill(verdict.text, 100), table, "\n".join(report.remarks(judgement)), sep="\n\n")
+    if out:
+        print(f"\nReport: {out / 'report.html'}")

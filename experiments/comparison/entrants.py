@@ -1,0 +1,56 @@
+"""Who takes part."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from experiments.harness import Spec
+from hil.setup import label
+from platform_driver.settings import nearest
+
+BASELINES = ("default", "ar", "none")
+LIMIT = "limit"  # the name of the row that no predictor can beat
+MOST_ENTRANTS = 40
+
+
+@dataclass(frozen=True)
+class Entrant:
+    name: str
+    spec: Spec
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def described(self) -> dict[str, Any]:
+        spec = self.spec if isinstance(self.spec, str) else f"{self.spec.__module__}:{self.spec.__qualname__}"
+        return {"predictor": self.name, "spec": spec, "settings": dict(self.settings)}
+
+
+def entrant(given: Entrant | Spec) -> Entrant:
+    """Text may begin with `NAME=`, so that one predictor can enter twice."""
+    if not isinstance(given, str):
+        return given if isinstance(given, Entrant) else Entrant(given.__name__, given)
+    if named := re.fullmatch(r"\s*([^=/\\]+?)\s*=\s*(\S.*?)\s*", given):
+        return Entrant(named[1], named[2])
+    return Entrant(label(given.strip()), given.strip())
+
+
+def line_up(
+    predictors: Iterable[Entrant | Spec], baselines: Iterable[str], settings: Mapping[str, Any]
+) -> list[Entrant]:
+    """`settings` are by name. A baseline is left out if its name is taken."""
+    entrants = list(map(entrant, predictors))
+    names = [each.name for each in entrants]
+    for each in entrants:
+        if names.count(each.name) > 1 or each.name == LIMIT:
+            raise ValueError(f"the name {each.name} is taken; give another, as in --predictor other={each.spec}")
+    entrants += [entrant(name) for name in baselines if name not in names]
+    if not 0 < len(entrants) <= MOST_ENTRANTS:
+        raise ValueError(f"there are {len(entrants)} predictors; give from 1 to {MOST_ENTRANTS} with --predictor")
+    names = [each.name for each in entrants]
+    for name, values in settings.items():
+        if not isinstance(values, Mapping):
+            raise ValueError(f"--set {name}: say whose setting it is, as in --set {names[0]}.{name}={values}")
+        if name not in names:
+            raise ValueError(f"--set {name}: no predictor of that name takes part; {nearest(name, names)}")
+    return [replace(each, settings={**each.settings, **settings.get(each.name, {})}) for each in entrants]

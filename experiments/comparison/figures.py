@@ -1,0 +1,112 @@
+"""A comparison's figures. Each predictor keeps its colour and its marker throughout, so that print can be grey."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+
+from experiments.comparison.entrants import LIMIT
+from experiments.comparison.standings import Standings
+from experiments.page import as_label, new_figure
+
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7a5195", "#6b6b6b")  # colour-blind safe
+_MARKERS = "os^Dv<>PX"
+_TRACE_PERIODS = 10
+_TRACED = 3
+
+
+def _style(standings: Standings, name: str) -> dict[str, Any]:
+    if name == LIMIT:
+        return {"color": "black", "linestyle": "--", "linewidth": 1, "label": name}
+    index = [each.name for each in standings.entrants].index(name)
+    marks = {"marker": _MARKERS[index % len(_MARKERS)], "markersize": 4, "linewidth": 1.2}
+    return marks | {"color": COLOURS[index % len(COLOURS)], "label": as_label(name)}
+
+
+def log_axis(axes: Axes) -> None:
+    """With plain numbers, and enough of them."""
+    axes.set_yscale("log")
+    decades = np.ptp(np.log10(axes.get_ylim()))
+    if decades < 0.6:
+        axes.set_yscale("linear")
+    else:
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if decades < 3.5 else (1,)))
+        axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+        axes.yaxis.set_minor_formatter(NullFormatter())
+
+
+def _finish(figure: Figure, x_label: str) -> Figure:
+    lines = {}
+    for axes in figure.axes:
+        axes.grid(alpha=0.25)
+        axes.set_xlabel(x_label if axes.get_subplotspec().is_last_row() else "")  # type: ignore[union-attr]
+        lines |= {str(line.get_label()): line for line in axes.lines if not str(line.get_label()).startswith("_child")}
+    figure.legend(lines.values(), lines.keys(), loc="outside upper center", ncols=min(len(lines), 6), frameon=False)
+    return figure
+
+
+def errors(standings: Standings, reference: str) -> Figure:
+    figure, horizons_s = new_figure(3.8), np.array(standings.course.task.horizons_s)
+    rivals = standings.against(reference) if reference in standings.answers else {}
+    panels = figure.subplots(1, 1 + bool(rivals), squeeze=False)[0]
+    rmse, low, high = (standings.figure(key) for key in ("rmse", "rmse_low", "rmse_high"))
+    for name, percent in standings.figure("rmse_pct").items():
+        style = _style(standings, name)
+        panels[0].plot(horizons_s, percent, **style)
+        if name in low and rmse[name].all():
+            ends = (percent * end[name] / rmse[name] for end in (low, high))
+            panels[0].fill_between(horizons_s, *ends, color=style["color"], alpha=0.15, linewidth=0)
+    panels[0].axhline(100, color="grey", linewidth=0.8)
+    panels[0].set(ylabel="RMSE (% of the motion's RMS)", ylim=(0, min(panels[0].get_ylim()[1], 210)))
+    for name, rows in rivals.items():
+        ratio, *ends = np.array([(row["rmse_ratio"], row["low"], row["high"]) for row in rows]).T
+        style = _style(standings, name)
+        panels[1].plot(horizons_s, ratio, **style)
+        panels[1].fill_between(horizons_s, *ends, color=style["color"], alpha=0.15, linewidth=0)
+    if rivals:
+        if standings.limit is not None and rmse[reference].all():
+            panels[1].plot(horizons_s, standings.limit / rmse[reference], **_style(standings, LIMIT))
+        panels[1].axhline(1, color=_style(standings, reference)["color"], linewidth=0.8)
+        panels[1].set_ylabel(f"RMSE over that of {as_label(reference)}")
+        log_axis(panels[1])
+    return _finish(figure, "Horizon (s)")
+
+
+def panels(standings: Standings, titles: Mapping[str, str]) -> Figure:
+    figure = new_figure(5.4)
+    for axes, (key, title) in zip(figure.subplots(2, 3, sharex=True).flat, titles.items(), strict=True):
+        for name, values in standings.figure(key).items():
+            axes.plot(standings.course.task.horizons_s, values, **_style(standings, name))
+        axes.set_ylabel(as_label(title))
+        if key == "r2":
+            axes.set_ylim(max(axes.get_ylim()[0], -0.5), 1.05)
+        elif key == "coverage_pct":
+            axes.axhline(90, color="grey", linewidth=0.8)
+            axes.set_ylim(min(axes.get_ylim()[0], 70), 100)
+    return _finish(figure, "Horizon (s)")
+
+
+def trace(standings: Standings, index: int) -> Figure:
+    """The first scored waves, with the first few predictors' forecasts at one horizon."""
+    course, figure = standings.course, new_figure(3.0)
+    case, axes = course.case, figure.subplots()
+    span = np.arange(course.origins[0], course.origins[-1] + 1)[: round(_TRACE_PERIODS * case.period_s * case.rate_hz)]
+    span = span[:: max(1, len(span) // 1000)]
+    rows = np.searchsorted(course.origins, span)
+    time_s = case.records[0].time_s[span] + course.task.horizons_s[index]
+    gaps = np.where(course.origins[rows] == span, 0, np.nan)
+    axes.plot(time_s, course.truth[rows, index] + gaps, color="black", linewidth=1.6, label="what happened")
+    for place, (name, answers) in enumerate(list(standings.answers.items())[:_TRACED]):
+        value = np.where(answers.given[rows, index], answers.value[rows, index] + gaps, np.nan)
+        style = _style(standings, name) | {"markevery": max(1, len(span) // 20), "linewidth": 1}
+        axes.plot(time_s, value, **style)
+        if not place:
+            spread = answers.spread[rows, index]
+            axes.fill_between(time_s, value - spread, value + spread, color=style["color"], alpha=0.15, linewidth=0)
+    middle, reach = np.mean(course.truth[rows, index]), np.ptp(course.truth[rows, index]) + 1e-9
+    axes.set(ylabel=as_label(case.channels[0]), ylim=(middle - 0.9 * reach, middle + 0.9 * reach))
+    axes.margins(x=0)
+    return _finish(figure, "Time that the forecast is about (s)")

@@ -1,0 +1,172 @@
+"""A comparison's files: report.html, results.json, CSV and LaTeX tables, and figures."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+
+from experiments import tables
+from experiments.comparison import figures
+from experiments.comparison.entrants import LIMIT
+from experiments.comparison.standings import Row, Standings
+from experiments.page import Section, write_page
+
+Table = tuple[list[str], list[list[str]]]
+TITLES = {  # {} is the column's unit
+    "rmse": "RMSE{}",
+    "rmse_pct": "RMSE (% of the motion's RMS)",
+    "mae": "MAE{}",
+    "r2": "R²",
+    "peak_error": "Peak error{}",
+    "crest_error": "Crest error{}",
+    "peak_to_peak_error": "Peak-to-peak error{}",
+    "mean_error": "Mean error{}",
+    "coverage_pct": "In the 90 % interval (%)",
+    "half_width": "Interval's half-width{}",
+}
+_DRAWN = ("mae", "r2", "coverage_pct", "peak_error", "peak_to_peak_error", "mean_error")
+_UNITS = {"m": "m", "deg": "deg", "mps": "m/s", "mps2": "m/s²", "radps": "rad/s"}
+_MEANINGS = (
+    "An error is the forecast less what happened. The peak error is the largest. The crest error is the highest "
+    "forecast less the highest motion, and the peak-to-peak error is the forecasts' range less the motion's."
+)
+
+
+def _title(standings: Standings, key: str) -> str:
+    unit = _UNITS.get(standings.course.case.channels[0].rpartition("_")[2])
+    return TITLES[key].format(f" ({unit})" if unit else "")
+
+
+def _header(standings: Standings) -> list[str]:
+    return ["Predictor", *(f"{horizon_s:.4g} s" for horizon_s in standings.course.task.horizons_s)]
+
+
+def figure_table(standings: Standings, key: str) -> Table:
+    def cell(value: float) -> str:
+        places = 1 if key.endswith("_pct") else 3 if key == "r2" else None
+        return f"{value:.{places}f}" if places and abs(value) < 1e6 else tables.shown(value, 3)
+
+    return _header(standings), [[name, *map(cell, values)] for name, values in standings.figure(key).items()]
+
+
+def ratio_table(standings: Standings, reference: str) -> Table:
+    def cell(row: Row) -> str:
+        ratio, low, high = (f"{row[key]:.{'2f' if row[key] < 10 else '3g'}}" for key in ("rmse_ratio", "low", "high"))
+        return f"{ratio} ({low}–{high})" if standings.course.parts > 1 else ratio
+
+    rivals = standings.against(reference).items()
+    return _header(standings), [[name, *map(cell, rows)] for name, rows in rivals if rows]
+
+
+def cost_table(standings: Standings) -> Table:
+    rows = [[row["predictor"], tables.shown(row["step_us"], 3), f"{row['fit_s']:.2f}"] for row in standings.costs]
+    return ["Predictor", "Per step (µs)", "Fitting (s)"], rows
+
+
+def pairing(standings: Standings) -> str:
+    parts, over_seeds = standings.course.parts, len(standings.course.case.records) > 1
+    if parts == 1:
+        return "with no intervals, as the record is too short for them"
+    return f"with paired 95 % intervals over {parts} {'seeds' if over_seeds else 'blocks of the record'}"
+
+
+def remarks(standings: Standings) -> list[str]:
+    failures = [f"{name} failed, and is not ranked: {cause}" for name, cause in standings.failures.items()]
+    return [*failures, *standings.notes]
+
+
+def _method(standings: Standings) -> str:
+    course, case = standings.course, standings.course.case
+    text = (
+        f"{case.description[0].upper() * bool(case.motion)}{case.description[bool(case.motion) :]}. "
+        f"{case.channels[0]} is forecast from the past of {', '.join(case.channels)}. Every predictor is scored on "
+        f"the same {len(course.truth):,} forecasts at each horizon, made from {course.scored_s[0]:.10g} to "
+        f"{course.scored_s[1]:.10g} s, and may be fitted only to what came before. "
+    )
+    limit = f'The "{LIMIT}" is the least error that any method can have on average, given the spectrum and the noise.'
+    return text + limit * (standings.limit is not None)
+
+
+def sections(standings: Standings, reference: str, out: Path) -> list[Section]:
+    """They are saved for a paper on the way: each table as LaTeX, and each figure as PDF."""
+    course, slug = standings.course, re.sub(r"[^\w-]", "-", standings.course.case.name)
+    parts = [Section(course.case.name, _method(standings), rows=[(line,) for line in remarks(standings)])]
+    if not standings.answers:
+        return parts
+
+    def table(name: str, title: str, text: str, content: Table) -> None:
+        if content[1]:
+            tables.write_latex(out / "tables" / f"{slug}-{name}.tex", f"{title} on {course.case.name}", *content)
+            parts.append(Section(title, text, *content))
+
+    def picture(name: str, title: str, text: str, figure: Any) -> None:
+        (out / "figures").mkdir(exist_ok=True)
+        with matplotlib.rc_context({"pdf.fonttype": 42}):  # journals refuse the default, Type 3
+            figure.savefig(out / "figures" / f"{slug}-{name}.pdf", metadata={"CreationDate": None})
+        figure.set_layout_engine("none")  # it is laid out now, and that is the slow part
+        parts.append(Section(title, text, figure=figure, figure_name=f"{slug}-{name}"))
+
+    text = "Bands are 95 % intervals. Always forecasting the mean scores 100 %."
+    picture("error", "Error against horizon", text, figures.errors(standings, reference))
+    table("rmse_pct", _title(standings, "rmse_pct"), "", figure_table(standings, "rmse_pct"))
+    text = f"Below 1 is better; {pairing(standings)}. An interval that holds 1 decides nothing."
+    table("ratio", f"RMSE over that of {reference}", text, ratio_table(standings, reference))
+    middle = len(course.task.horizons_s) // 2
+    text = "The first waves that were scored, with the first predictor's 90 % interval if it has one."
+    picture("trace", f"{course.task.horizons_s[middle]:.4g} s ahead", text, figures.trace(standings, middle))
+    drawn = figures.panels(standings, {key: _title(standings, key) for key in _DRAWN})
+    picture("others", "The other figures", _MEANINGS, drawn)
+    for key in TITLES:
+        if key != "rmse_pct":
+            table(key, _title(standings, key), "", figure_table(standings, key))
+    text = "On one core of this computer, as the mean over the last steps, learning included. It varies between runs."
+    table("time", "CPU time", text, cost_table(standings))
+    settings = [
+        [each["predictor"], each["spec"], ", ".join(f"{key} = {value}" for key, value in each["settings"].items())]
+        for each in (entrant.described for entrant in standings.entrants)
+    ]
+    return [*parts, Section("Who took part", header=("Predictor", "What it is", "Settings"), rows=settings)]
+
+
+def described(standings: Standings) -> dict[str, Any]:
+    course, case = standings.course, standings.course.case
+    return {
+        "source": case.name,
+        "description": case.description,
+        "channels": case.channels,
+        "rate_hz": case.rate_hz,
+        "seeds": [record.seed for record in case.records],
+        "scored_from_s": course.scored_s[0],
+        "scored_to_s": course.scored_s[1],
+        "forecasts": len(course.truth),
+        "interval_parts": course.parts,
+        "predictors": [each.described for each in standings.entrants],
+        "failures": standings.failures,
+        "notes": [*case.notes, *standings.notes],
+        **{name: getattr(standings, name) for name in ("scores", "pairs", "costs")},
+    }
+
+
+def write_comparison(every: Sequence[Standings], reference: str, out: Path) -> None:
+    out.mkdir(parents=True, exist_ok=True)
+    sources = [described(standings) for standings in every]
+    tables.write_results(out, {"reference": reference, "sources": sources})
+    (out / "tables").mkdir(exist_ok=True)
+    for name in ("scores", "pairs", "costs"):
+        rows = [{"source": source["source"]} | row for source in sources for row in source[name]]
+        tables.write_csv(out / "tables" / f"{name}.csv", rows)
+    parts = [part for standings in every for part in sections(standings, reference, out)]
+    write_page(out / "report.html", "Predictors compared", parts)
+
+
+def in_words(standings: Standings, reference: str) -> str:
+    """The main tables, for a terminal."""
+    case, costs = standings.course.case, {name: step for name, step, _ in cost_table(standings)[1]}
+    header, rows = figure_table(standings, "rmse_pct")
+    lines = [f"{case.name}: RMSE of {case.channels[0]}, as % of its RMS"]
+    lines.append(tables.aligned([*header, "µs a step"], [[*row, costs.get(row[0], "")] for row in rows]))
+    if (ratios := ratio_table(standings, reference))[1]:
+        lines += [f"\nRMSE over that of {reference}, {pairing(standings)}", tables.aligned(*ratios)]
+    return "\n".join([*lines, *remarks(standings)])

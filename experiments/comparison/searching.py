@@ -1,0 +1,175 @@
+"""Tunes a predictor on a source, judges the result on a stretch that the search never saw, and saves it."""
+
+import os
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tomli_w
+from matplotlib.figure import Figure
+
+from experiments import tables
+from experiments.comparison import report
+from experiments.comparison.contest import hold
+from experiments.comparison.entrants import Entrant
+from experiments.comparison.figures import COLOURS, log_axis
+from experiments.comparison.limit import least_rmse
+from experiments.comparison.standings import Course, Standings
+from experiments.executor import Executor
+from experiments.page import Section, as_label, new_figure, write_page
+from experiments.progress import progress_bar
+from experiments.sources import Sampling, Source, load_case, trial_of
+from experiments.training import OTHER_SEA
+from experiments.tuning import SHARES, Tuning, tune
+from hil.setup import label, own_file
+from predictors.forecast import Range, predictor_class
+from predictors.forecast.registry import MODEL_SUFFIX
+from predictors.forecast.tuned import TUNED_SUFFIX, TUNED_VERSION, read_tuned
+
+UNTUNED = "untuned"
+
+
+@dataclass(frozen=True)
+class Search:
+    tuning: Tuning
+    held_out: Standings  # of "tuned", "untuned" and the default predictor
+    path: Path | None  # stands wherever a predictor's name does
+
+    @property
+    def verdict(self) -> str:
+        if self.tuning.score is self.tuning.untuned:
+            return "No setting that was tried beat those that it started from."
+        verdicts = [row["verdict"] for row in self.held_out.against(UNTUNED).get("tuned", [])]
+        counts = ", ".join(f"{word} at {verdicts.count(word)}" for word in dict.fromkeys(verdicts))
+        return f"On the stretch that the search never saw, tuning is {counts} of {len(verdicts)} horizons." * bool(
+            counts
+        )
+
+
+def tune_on(
+    source: Source | None,
+    predictor: str,
+    out: Path | str | None = None,
+    *,
+    horizons_s: Sequence[float] = (),
+    channels: Sequence[str] = ("heave_m",),
+    ranges: Mapping[str, Range] | None = None,
+    fixed: Mapping[str, Any] | None = None,
+    population: int = 15,
+    generations: int = 20,
+    seed: int = 0,
+    sampling: Sampling | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    tell: Callable[[str], None] = lambda line: None,
+) -> Search:
+    """`ranges` are laid over the predictor's own search space. A trial's sea is drawn with another seed."""
+    if predictor.endswith(MODEL_SUFFIX):
+        raise ValueError(f"{predictor}: a saved model has no settings left; tune its network by name, then train that")
+    predictor = read_tuned(predictor).spec if predictor.endswith(TUNED_SUFFIX) else predictor
+    name, fixed, sampling = label(predictor), dict(fixed or {}), replace(sampling or Sampling(), seeds=1)
+    path = Path(out, re.sub(r"[^\w-]", "-", name) + f"-tuned{TUNED_SUFFIX}") if out else None
+    if path:
+        tables.check_unused(path.parent)
+        if path.exists():
+            raise ValueError(f"{path} exists already, and is never overwritten; give another folder as --out")
+    if both := fixed.keys() & (ranges or {}).keys():
+        raise ValueError(f"{both.pop()} is both set and given a range; keep one")
+    space = {**predictor_class(predictor).search_space, **(ranges or {})}
+    if trial := trial_of(source, sampling):
+        other = trial.motion.model_copy(update={"seed": trial.motion.seed + OTHER_SEA})
+        source, sampling = trial.model_copy(update={"motion": other}), replace(sampling, sets=())
+    case = load_case(source, channels, sampling)
+    case = replace(case, records=[case.records[0]._replace(seed=seed)])
+    tell("\n  ".join([f"{case.name}: {case.description}", *case.notes]))
+    course, record, untuned = Course(case, horizons_s, SHARES[1]), case.records[0], Entrant(UNTUNED, predictor, fixed)
+    task = replace(course.task, seed=seed)
+    with Executor(jobs, scheduler) as executor:
+        with progress_bar(f"Tuning {name}", generations + 1) as advance:
+            tuning = tune(
+                predictor,
+                task,
+                record.samples,
+                case.labels(record),
+                space=space,
+                fixed=fixed,
+                population=population,
+                generations=generations,
+                evaluate=executor.map,
+                on_generation=lambda best: advance(note=f"error {100 * best:.3g} %"),
+            )
+        entrants = [Entrant("tuned", predictor, tuning.settings), untuned, Entrant("default", "default")]
+        held_out = Standings(course, entrants, least_rmse(case, task.horizons_s))
+        hold(held_out, executor)
+    search = Search(tuning, held_out, path)
+    if path:
+        _write(search, path, predictor, {key: span for key, span in space.items() if key not in fixed})
+    return search
+
+
+def _picture(tuning: Tuning, space: Mapping[str, Range]) -> Figure:
+    columns = min(4, 1 + len(space))
+    rows = -(-(1 + len(space)) // columns)
+    figure = new_figure(2.8 * rows)
+    progress, *others = (figure.add_subplot(rows, columns, 1 + index) for index in range(1 + len(space)))
+    progress.step(range(len(tuning.by_generation)), 100 * np.array(tuning.by_generation), where="post", marker=".")
+    progress.set(xlabel="Generation", ylabel="Validation error (% of the motion's RMS)")
+    progress.locator_params(axis="x", integer=True)
+    ran = [(settings, 100 * score.validation) for settings, score in tuning.tried[1:] if not score.refusal]
+    for axes, (name, span) in zip(others, space.items(), strict=True):
+        axes.plot(
+            [settings[name] for settings, _ in ran], [error for _, error in ran], ".", color=COLOURS[0], alpha=0.4
+        )
+        if name in tuning.settings:
+            axes.plot(tuning.settings[name], 100 * tuning.score.validation, "*", color=COLOURS[1], markersize=12)
+        axes.set(xlabel=as_label(name), xscale="log" if span.log else "linear")
+        log_axis(axes)
+    for axes in figure.axes:
+        axes.grid(alpha=0.25)
+        if not tuning.untuned.refusal:
+            axes.axhline(100 * tuning.untuned.validation, color="black", linestyle="--", linewidth=1)
+    return figure
+
+
+def _write(search: Search, path: Path, predictor: str, space: Mapping[str, Range]) -> None:
+    tuning, course, out = search.tuning, search.held_out.course, path.parent
+    out.mkdir(parents=True, exist_ok=True)
+    if own := own_file(predictor):
+        predictor = Path(os.path.relpath(own.resolve(), out.resolve())).as_posix() + predictor[predictor.rindex(":") :]
+    tuned_on = {
+        "source": course.case.description,
+        "to_s": float(course.case.records[0].time_s[course.trained - 1]),
+        "rate_hz": course.task.rate_hz,
+        "channels": course.task.channels,
+        "horizons_s": course.task.horizons_s,
+    }
+    saved = {"version": TUNED_VERSION, "predictor": predictor, "settings": tuning.settings, "tuned_on": tuned_on}
+    path.write_text(tomli_w.dumps(saved), encoding="utf-8")
+    # The held-out errors of the losers are left out: choosing by them would spend the held-out stretch.
+    tried = [
+        settings | {"validation_pct": 100 * score.validation, "refusal": score.refusal}
+        for settings, score in tuning.tried
+    ]
+    found = {"predictor": predictor, "settings": tuning.settings, "file": path.name, "tuned_on": tuned_on}
+    steps = {"by_generation_pct": [100 * error for error in tuning.by_generation], "tried": tried}
+    tables.write_results(out, found | steps | {"held_out": report.described(search.held_out)})
+    (out / "tables").mkdir(exist_ok=True)
+    tables.write_csv(out / "tables" / "tried.csv", tried)
+    rows = [
+        (name, tables.shown(tuning.settings.get(name, "its default")), f"{span.low:g} to {span.high:g}")
+        for name, span in space.items()
+    ]
+    text = (
+        f"{len(tried)} settings were tried. Each was fitted to the first {SHARES[0]:.0%} of the record and scored on "
+        f"what follows, up to {SHARES[1]:.0%}. The dashed line is the untuned predictor, and the star is the choice."
+    )
+    parts = [
+        Section(text=f"{search.verdict} Use {path.name} in place of a predictor's name."),
+        Section("Settings", header=("Setting", "Chosen", "Range"), rows=rows),
+        Section("The search", text, figure=_picture(tuning, space), figure_name="search"),
+        *report.sections(search.held_out, UNTUNED, out),
+    ]
+    write_page(out / "report.html", f"Tuning {label(predictor)}", parts)

@@ -1,0 +1,86 @@
+"""Runs a predictor over a record as a loop would. The harness keeps the future, and hands out copies of the past."""
+
+import time
+import traceback
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from predictors.forecast import Predictor, Task, make_predictor
+from predictors.numerics import Array
+
+Spec = str | type[Predictor]
+WILDEST = 1e30
+_UNTIMED_STEPS = 3  # the first may compile
+
+
+class Failure(Exception):
+    """The predictor's fault, not the record's."""
+
+
+class Answers(NamedTuple):
+    """By (origin, horizon). Where there was no forecast, `value` holds the mean of the training stretch."""
+
+    value: Array
+    spread: Array
+    given: np.ndarray
+    step_s: float  # CPU time for `observe`, `forecast` and `spread`, any learning included
+    fit_s: float
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """The predictor is fitted to the first `trained` rows, and then observes every row from the first."""
+
+    spec: Spec
+    settings: Mapping[str, Any]
+    task: Task
+    samples: Array = field(repr=False)
+    labels: Array | None = field(repr=False)  # to train on, where they are better than the first channel
+    trained: int
+    origins: np.ndarray = field(repr=False)  # the rows whose forecasts are wanted, rising
+    timed: int = 0  # so many of the last steps
+
+    def answers(self) -> Answers:
+        try:
+            with threadpool_limits(1), np.errstate(all="ignore"):  # threads would change the last digits
+                (value, spread), step_s, fit_s = self._played()
+        except ValueError as error:
+            raise Failure(str(error)) from error
+        except (Exception, SystemExit) as error:
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            raise Failure(f"{error!r} at {frame.filename}, line {frame.lineno}") from error
+        if np.any(np.abs(value) > WILDEST):
+            raise Failure("its forecasts grew without bound")
+        given = ~np.isnan(value)
+        return Answers(
+            np.where(given, value, np.nanmean(self.samples[: self.trained, 0])), spread, given, step_s, fit_s
+        )
+
+    def _played(self) -> tuple[Array, float, float]:
+        predictor, samples = make_predictor(self.spec, self.task, **self.settings), self.samples[: self.origins[-1] + 1]
+        start_s = time.process_time()
+        labels = None if self.labels is None else self.labels[: self.trained].copy()
+        predictor.fit(samples[: self.trained].copy(), labels)
+        fit_s = time.process_time() - start_s
+        outputs = np.empty((2, len(samples), len(self.task.horizons_s)))
+        timed_from = max(len(samples) - self.timed, _UNTIMED_STEPS)
+        # Only our own `run` is known to be causal: anyone else's could look at the rows to come.
+        batch = timed_from - _UNTIMED_STEPS if type(predictor).__module__.startswith("predictors.") else 0
+        outputs[:, :batch] = predictor.run(samples[:batch].copy())
+        _step_through(predictor, samples[batch:timed_from], outputs[:, batch:timed_from])
+        start_s = time.process_time()
+        _step_through(predictor, samples[timed_from:], outputs[:, timed_from:])
+        return outputs[:, self.origins], (time.process_time() - start_s) / max(len(samples) - timed_from, 1), fit_s
+
+
+def _step_through(predictor: Predictor, samples: Array, outputs: Array) -> None:
+    for sample, value, spread in zip(samples, *outputs, strict=True):
+        predictor.observe(sample.copy())
+        forecast = predictor.forecast()
+        if np.size(forecast) != len(value) or forecast is None:
+            raise ValueError(f"forecast() must give one number for each of its {len(value)} horizons")
+        value[:], spread[:] = forecast, predictor.spread()

@@ -1,0 +1,106 @@
+"""Calls quiet windows along a record, as if it were live, and sets the calls beside what came."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from experiments import tables
+from experiments.files import write_columns
+from experiments.metrics import outcomes
+from experiments.sources import Case, Record, Sampling, Source, load_case, trial_of
+from hil.quiet import quiet_summary
+from hil.setup import Quiet
+from platform_driver.settings import validate
+from predictors.numerics import Array
+from predictors.quiet import CHANNELS, LIMITS, PRESETS, Tally, Watch, Window
+
+_CHUNK = 20_000  # calls that are judged at a time
+
+
+@dataclass(frozen=True)
+class Judgement:
+    case: Case
+    window: Window
+    tally: Tally
+    figures: dict[str, Any]
+    calls: dict[str, Array]  # the columns of calls.csv; a trial's seeds follow one another
+    notes: list[str]
+
+
+def judge_windows(
+    source: Source | None = None,
+    settings: Mapping[str, Any] | None = None,
+    out: Path | str | None = None,
+    *,
+    scale: float = 1.0,
+    sampling: Sampling | None = None,
+    tell: Callable[[str], None] = lambda line: None,
+) -> Judgement:
+    """`settings` are those of a trial's `[control.quiet]`, and are laid over that. A file may be at 1:`scale`."""
+    if out:
+        tables.check_unused(Path(out))
+    sampling = sampling or Sampling()
+    trial = trial_of(source, sampling)
+    if not 0.001 <= scale <= 10_000 or (trial and scale != 1):
+        raise ValueError(f"--scale is {scale:g}; give a motion file's Froude ratio, as 16 for 1:16. A trial needs none")
+    if isinstance(source, str | Path) and (Path(source).is_dir() or Path(source).suffix == ".mcap"):
+        raise ValueError(f"{source}: this is a run; see its quiet windows with: replay RUN --set control.quiet=true")
+    stated = trial.control.quiet.model_dump() if trial and trial.control.quiet else {}
+    quiet = validate(Quiet, stated | {key.lower(): value for key, value in (settings or {}).items()}, "--set")
+    # Only the preset's limits may lapse for want of a channel: those that were asked for must be kept.
+    asked = [name for limit in LIMITS if getattr(quiet, limit) not in (None, "off") for name in LIMITS[limit]]
+    case = load_case(source, asked, sampling, spare=quiet.window().channels)
+    tell("\n  ".join([f"{case.name}: {case.description}", *case.notes]))
+    window, tally = quiet.window(case.channels), Tally()
+    by_seed = [_calls(case, record, window, quiet, scale) for record in case.records]
+    calls = {name: np.concatenate([each[name] for each in by_seed]) for name in by_seed[0]}
+    tally.add(calls["chance_pct"] / 100, calls["quiet_now"], calls["quiet"])
+    if not tally.counts.any():
+        raise ValueError(
+            f"{case.name}: no window could be both called and judged. That takes about two minutes of motion at full "
+            "scale without long gaps, and a predictor that gives intervals"
+        )
+    scored = np.isfinite(calls["chance_pct"] + calls["quiet"])
+    figures = quiet_summary(window, tally, quiet.confidence)
+    figures["go_spells"] = int(np.sum(np.diff(calls["go"] * scored, prepend=0) > 0))
+    figures |= {f"within_{name}_pct": 100 * np.mean(calls[f"{name}_used"][scored] <= 1) for name in window.limits}
+    lapsed = [name for name in quiet.window().limits if name not in window.limits]
+    absent = [name for name in CHANNELS if name in quiet.window().channels and name not in case.channels]
+    notes = [f"There is no {' or '.join(absent)}, so these limits were not applied: {', '.join(lapsed)}."] * bool(
+        lapsed
+    )
+    if any(getattr(quiet, name) is None for name in window.limits.keys() & PRESETS[quiet.preset].keys()):
+        notes.append(
+            f"The preset {quiet.preset} holds second-hand helideck values, which the standard sets for 20-minute "
+            "statistics and not for single windows. Set your own limits."
+        )
+    judgement = Judgement(case, window, tally, figures, calls, notes)
+    if out:
+        from experiments.quiet.report import write_judgement
+
+        write_columns(Path(out, "calls.csv"), calls, [source] if isinstance(source, str | Path) else [])
+        write_judgement(judgement, Path(out))
+    return judgement
+
+
+def _calls(case: Case, record: Record, window: Window, quiet: Quiet, scale: float) -> dict[str, Array]:
+    columns, rate_hz = [case.channels.index(name) for name in window.channels], case.rate_hz / scale**0.5
+    samples, truth = (rows[:, columns] * window.to_full_scale(scale) for rows in (record.samples, record.truth))
+    rows, chance, quiet_now = Watch(window, rate_hz, quiet.predictor, record.seed).run(samples)
+    usage = [
+        window.usage(np.array([outcomes(channel, chunk, window.ahead_s * rate_hz).T for channel in truth.T]))
+        for chunk in np.split(rows, range(_CHUNK, len(rows), _CHUNK))
+    ]
+    used = {f"{name}_used": np.concatenate([chunk[name] for chunk in usage]) for name in window.limits}
+    return {
+        "time_s": record.time_s[rows],
+        "go": (chance >= quiet.confidence) * 1.0,
+        "chance_pct": (100 * chance).round(1),
+        "quiet": window.verdict(used),
+        "quiet_now": quiet_now,
+        **used,
+        **({"seed": np.full(len(rows), float(record.seed))} if case.motion else {}),
+    }
