@@ -9,6 +9,7 @@ from paho.mqtt import publish
 from typer.testing import CliRunner
 
 from experiments.cli import build_app
+from hil.dashboard import server
 from hil.telemetry.broker import Broker
 from hil.telemetry.client import Publisher
 from hil.telemetry.payloads import encode
@@ -71,6 +72,23 @@ def test_it_logs_in_over_tls_and_never_shows_the_password(guarded, tmp_path):
     with Dashboard(tmp_path, *login, password="wrong-1") as page:
         until(lambda: "authorized" in view_at(page.address)["panels"]["condition"])
         assert "wrong-1" not in page.output + fetch(page.address + "view")
+
+
+def test_a_refused_subscription_is_not_taken_for_an_idle_broker(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as broker:
+        url = f"mqtt://127.0.0.1:{broker.getsockname()[1]}"
+        with Dashboard(tmp_path, "--broker", url) as page, broker.accept()[0] as link:
+            link.recv(1000)
+            link.sendall(b"\x20\x02\x00\x00")  # CONNACK
+            link.sendall(b"\x90\x03%b\x80" % link.recv(1000)[2:4])  # SUBACK for that packet: failure
+            until(lambda: "refuses the subscription" in page.output)
+
+
+def test_without_a_port_it_takes_another_when_the_usual_one_is_in_use(monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        monkeypatch.setattr(server, "USUAL_PORT", taken.getsockname()[1])
+        with server._listen("127.0.0.1", None) as listener:
+            assert listener.getsockname()[1] != server.USUAL_PORT
 
 
 def test_mistakes_are_refused_with_their_remedy(tmp_path):
