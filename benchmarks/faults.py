@@ -24,6 +24,7 @@ KINDS = (*LINK_FAULTS, *SENSOR_FAULTS, *ACTUATOR_FAULTS)
 SENSORS = ("imu", "laser")
 PLAY_S, RUN_S = 8.0, 17.5  # a run also homes, rests and parks
 TELLING_HEAVE_M = 0.003
+PREMATURE = "the run ended before any fault"
 
 
 class Verdict(NamedTuple):
@@ -32,6 +33,7 @@ class Verdict(NamedTuple):
     problems: list[str]
     stop_s: float  # from when the fault could show to the last actuator's stop; NaN if none was called for
     since_onset_s: float  # the same from the fault's first instant
+    reason: str = ""  # the controller's, for stopping
 
 
 def random_fault(rng: np.random.Generator, kind: str) -> Fault:
@@ -98,14 +100,14 @@ def judge(fault: Fault, bench: Bench, witness: Witness, outcome: str, jitter_s: 
         problems += [f"the {name} {what}" for what, happened in checks.items() if happened]
         is_deaf = fault.kind in ("dropped_link", "reboot") or (fault.kind == "exception_reply" and fault.duration_s)
         if not (is_deaf and fault.device == name):
-            stops_s.append(min(seen.told_to_stop_s, default=math.inf))
+            stops_s.append(min(seen.told_to_stop_s, default=math.inf if seen.enabled_s else 0.0))
     if (witness.peak_pose > bench.table.envelope.limits + 1e-9).any():
         problems.append("the deck left its envelope")
     if math.isinf(max(stops_s)):
         problems.append("an actuator was never told to stop")
     if not witness.faults_s or (shows_s := shows_at_s(fault, bench, witness)) > max(stops_s):
         if not witness.faults_s and outcome != "completed":
-            problems.append("the run ended before any fault")
+            problems.append(PREMATURE)
         if not (witness.faults_s and outcome == "fault" and fault.kind in ("stuck_leg", "frozen")):
             return Verdict(fault, outcome, problems, math.nan, math.nan)
         shows_s = max(stops_s)  # noticed sooner than it had to be
@@ -129,7 +131,7 @@ def try_fault(fault: Fault, watchdogs: bool, seed: int, sockets: bool = False) -
         verdict = judge(fault, bench, witness, summary["outcome"], jitter_s=0.005 * sockets)
         if len(hil.Record(folder).columns("time_s")["time_s"]) != summary["ticks"]:
             verdict.problems.append("the record lacks ticks")
-    return verdict
+    return verdict._replace(reason=summary["reason"])
 
 
 def campaign(count: int, seed: int, watchdogs: bool) -> list[Verdict]:
@@ -143,6 +145,15 @@ def one_of_each(at_s: float) -> list[Fault]:
     return [Fault(kind=kind, device=devices.get(kind, "table"), at_s=at_s) for kind in KINDS]
 
 
+def over_sockets(fault: Fault, watchdogs: bool, seed: int) -> Verdict:
+    """A computer that stalls trips the bench, as it should; such a run says nothing of its fault, and is made again."""
+    for _ in range(4):
+        if (verdict := try_fault(fault, watchdogs, seed, sockets=True)).problems != [PREMATURE]:
+            break
+        print(f"{fault.kind}: {PREMATURE}: {verdict.reason}", file=sys.stderr)
+    return verdict
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--count", type=int, default=1000)
@@ -151,19 +162,19 @@ def main() -> None:
     options, failed = parser.parse_args(), False
     for watchdogs in (True, False):
         if options.sockets:
-            verdicts = [try_fault(fault, watchdogs, options.seed, sockets=True) for fault in one_of_each(at_s=9.0)]
+            verdicts = [over_sockets(fault, watchdogs, options.seed) for fault in one_of_each(at_s=9.0)]
         else:
             verdicts = campaign(options.count, options.seed, watchdogs)
         print(f"watchdogs {'on' if watchdogs else 'off'}\n{'':16} runs tripped failed  worst stop, ms  from onset, ms")
         for kind in KINDS:
             own = [verdict for verdict in verdicts if verdict.fault.kind == kind]
-            stop_ms, onset_ms = 1e3 * np.fmax.reduce([(math.nan, math.nan), *(verdict[3:] for verdict in own)])
+            stop_ms, onset_ms = 1e3 * np.fmax.reduce([(math.nan, math.nan), *(verdict[3:5] for verdict in own)])
             tripped, bad = sum(each.outcome == "fault" for each in own), sum(bool(each.problems) for each in own)
             print(f"{kind:16} {len(own):4} {tripped:7} {bad:6} {stop_ms:15.0f} {onset_ms:15.0f}")
         for verdict in verdicts:
             if verdict.problems:
                 failed = True
-                print(f"{'; '.join(verdict.problems)} ({verdict.outcome}): {verdict.fault}")
+                print(f"{'; '.join(verdict.problems)} ({verdict.reason or verdict.outcome}): {verdict.fault}")
     sys.exit(failed)
 
 
