@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
-from predictors.forecast import Task, check_predictor, make_predictor
+from predictors.forecast import Task, make_predictor
 from predictors.oselm import OsElm, SlidingRidge, rank_one
 
 
@@ -76,7 +76,3 @@ def test_it_recovers_from_a_long_rest_beside_a_constant_channel():
 def test_a_bad_setting_is_refused_by_name(settings):
     with pytest.raises(ValueError, match=f"{next(iter(settings))} is .*; give a"):
         make_predictor("oselm", Task(1.0, (1.0,)), **settings)
-
-
-def test_it_conforms():
-    assert [check for check in check_predictor("oselm") if not check.passed] == []

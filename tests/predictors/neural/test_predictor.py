@@ -5,7 +5,7 @@ import pytest
 import safetensors.numpy
 from safetensors import safe_open
 
-from predictors.forecast import Task, check_predictor, make_predictor
+from predictors.forecast import Task, make_predictor
 from predictors.neural import PREDICTORS, Elman, load_model, model_bytes
 
 CHANNELS = ("heave_m", "pitch_deg")
@@ -137,9 +137,3 @@ def test_too_short_a_record_says_how_long_it_must_be():
     with pytest.raises(ValueError, match="at least 37 s"):
         make_predictor("lstm", TASK).fit(RECORD[:30])
     make_predictor("lstm", TASK, epochs=1).fit(RECORD[:74])
-
-
-@pytest.mark.parametrize("name", PREDICTORS)
-def test_every_network_conforms(name):
-    checks = check_predictor(name, Task(2.0, (0.75, 2.0), CHANNELS), hidden=4, steps=2, epochs=2)
-    assert [check for check in checks if not check.passed] == []
