@@ -157,9 +157,8 @@ def times():
             before_s = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
             subprocess.run(command, cwd=folder, check=True, capture_output=True)
             spent_s = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before_s
-        print(
-            f"  {hours} h: {spent_s:.1f} s against {peer_s * len(heave):.0f} s ({peer_s * len(heave) / spent_s:.0f} times)"
-        )
+        theirs_s = peer_s * len(heave)
+        print(f"  {hours} h: {spent_s:.1f} s against {theirs_s:.0f} s ({theirs_s / spent_s:.0f} times)")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,5 @@
 """The classical baseline: least-squares autoregression on one channel, with its order chosen by AIC."""
 
-from typing import Any
-
 import numpy as np
 
 from predictors.forecast.base import Range, Task
@@ -33,7 +31,7 @@ class Autoregression(LinearPredictor):
         for name, value in (("lags_per_period", lags_per_period), ("window_periods", window_periods)):
             if not 2 <= value <= 1e6:
                 raise ValueError(f"ar: {name} is {value}; it must be from 2 to a million")
-        self._settings: tuple[Any, ...] = int(most_lags), lags_per_period, window_periods
+        self._settings = int(most_lags), lags_per_period, window_periods
         self.reset()
 
     def learner(self) -> BlendLearner:
@@ -48,7 +46,7 @@ class _Learner(BlendLearner):
         self.steps_per_period = lags_per_period
         self._most_lags, self._window_periods = most_lags, window_periods
 
-    def boxes(self, step: int, room: int) -> list[tuple[int, int, int]]:
+    def boxes(self, period: float, step: int, room: int) -> list[tuple[int, int, int]]:
         return [(0, lag * step, lag * step + 1) for lag in range(min(room, self._most_lags))]
 
     def spans(self, period: float) -> list[float]:

@@ -17,9 +17,10 @@ from predictors.forecast.linear import LinearPredictor
 from predictors.forecast.regression import Moments, Nested
 from predictors.numerics import Array
 
-MEMORY_STEPS = 86  # a little over five periods
-HELPER_STEPS = 38
-HELPER_BOXES = 160  # in all
+# How far back it reads, in steps: the first channel, each other one, and at most so many boxes for all the others.
+MEMORY = 86, 38, 160  # a little over five periods
+LONG_MEMORY = 180, 120, 180  # resolves sharp lines in the spectrum: it costs time, and pays only far ahead
+LONG_HORIZON_PERIODS, LONG_ROOM_STEPS = 2, 400
 SINGLE_LAGS = 24  # of the first channel: a quiet sensor's finest detail tells where the deck is going
 WINDOW_PERIODS = (1000, 15)  # one for a steady sea, and one that soon forgets the last
 CERTAIN = 20.0  # a gain whose square is this many times that of chance is real, whatever its neighbours are
@@ -42,16 +43,18 @@ class _Learner(BlendLearner):
     models, long_models = 8, 5
     steps_per_period = 16
 
-    def boxes(self, step: int, room: int) -> list[tuple[int, int, int]]:
+    def boxes(self, period: float, step: int, room: int) -> list[tuple[int, int, int]]:
         def of_channel(channel: int, steps: int, singles: int) -> list[tuple[int, int, int]]:
             halving = {3 * step // 2, *(step >> power for power in range(step.bit_length()))}
             edges = {*halving, *range(singles), *range(0, steps * step + 1, step)}
             return [(channel, near, far) for near, far in pairwise(sorted(edges)) if far <= room * step]
 
-        boxes = of_channel(0, MEMORY_STEPS, SINGLE_LAGS)
-        helpers = [of_channel(channel, HELPER_STEPS, 0) for channel in range(1, len(self.task.channels))]
+        far_ahead = self.task.steps.max() > LONG_HORIZON_PERIODS * period
+        own_steps, helper_steps, helper_boxes = LONG_MEMORY if far_ahead and room > LONG_ROOM_STEPS else MEMORY
+        boxes = of_channel(0, own_steps, SINGLE_LAGS)
+        helpers = [of_channel(channel, helper_steps, 0) for channel in range(1, len(self.task.channels))]
         for helper in helpers:
-            boxes += helper[: HELPER_BOXES // len(helpers)]
+            boxes += helper[: helper_boxes // len(helpers)]
         return sorted(boxes, key=lambda box: (box[1], box[0]))
 
     def spans(self, period: float) -> list[float]:

@@ -18,7 +18,7 @@ SHORTEST_PERIOD_S = 0.5
 PARABOLA_S = 0.5  # this far ahead, plain extrapolation is the safest fallback: it needs no knowledge of the sea
 GROWTH, SETTLE_S = 2.5, 6.0  # it also stands in while the variance has grown so many times within so long
 MOST_REPEATS = 256  # of the model's step, to reach the farthest horizon
-MOST_REBUILT_ROWS = 6000
+MOST_REBUILT_ROWS = 12_000
 OUTLIER = 9.0  # a row whose squared error is more than this many times the usual one counts for less
 LEAST_ERROR = 1e-5  # of the variance, in judging outliers: else a sea that follows a dead calm would all be outliers
 SHOCK = 16.0  # one-step errors whose mean square is this many times the usual tell of wilder ones farther ahead
@@ -54,7 +54,7 @@ class BlendLearner(ABC):
         self._first_row = 0  # what came before belongs to another sea
 
     @abstractmethod
-    def boxes(self, step: int, room: int) -> list[tuple[int, int, int]]:
+    def boxes(self, period: float, step: int, room: int) -> list[tuple[int, int, int]]:
         """The (channel, near lag, far lag) of each input, newest first, reaching back no more than `room` steps."""
 
     @abstractmethod
@@ -147,7 +147,7 @@ class BlendLearner(ABC):
         step = max(self.step(self._period), int(np.ceil(self._horizon_steps.max() / MOST_REPEATS)))
         step = min(step, history.count // 8)
         room = min(history.count // 5, longest_lag(self.task) - 1) / step
-        boxes = self.boxes(step, int(1.5 ** np.floor(np.log(max(room, 1)) / np.log(1.5))))
+        boxes = self.boxes(self._period, step, int(1.5 ** np.floor(np.log(max(room, 1)) / np.log(1.5))))
         if layout is not None and layout.step == step and len(layout.boxes) == len(boxes):
             return layout
         self._layout = layout = Layout(boxes, step, self._horizon_steps)
@@ -179,12 +179,12 @@ class BlendLearner(ABC):
         variance = max(window.variances[-1] for window in windows)
         sound = np.sum((slopes @ recent.covariance) * slopes, axis=2) <= 4 * variance
         steps = np.r_[self._horizon_steps, layout.step]
-        if max(self.task.horizons_s) <= PARABOLA_S:
+        if brief := max(self.task.horizons_s) <= PARABOLA_S:
             sound &= self._settled(recent.variances[-1])
-            cautious, probe = layout.parabola(steps, self._horizon_steps.max()), np.argmax(self._horizon_steps)
+            cautious, probe = layout.parabola(steps, self._horizon_steps.max()), int(np.argmax(self._horizon_steps))
         else:
             mean = np.r_[np.zeros(len(layout.boxes)), recent.target_means[-1]]
-            cautious, probe = np.where(sound[-1, :, None], weights[-1], mean), np.intp(-1)
+            cautious, probe = np.where(sound[-1, :, None], weights[-1], mean), -1
         weights = np.where(sound[:, :, None], weights, cautious)
         shares = self._scoreboard.shares(sound | ~sound.any(axis=0))
         blend = np.einsum("mh,mhi->hi", shares, weights)
@@ -202,5 +202,5 @@ class BlendLearner(ABC):
             period=max(4, round(self._period)),
             probe=max(steps[probe], 1e-3),
             widest=2 * deviation,
-            shock=SHOCK * self._usual_square if probe < 0 and self._usual_square else np.inf,
+            shock=np.inf if brief or not self._usual_square else SHOCK * self._usual_square,
         )

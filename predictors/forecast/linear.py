@@ -48,7 +48,7 @@ class LinearPredictor(Predictor):
     """Applies the models that its learner sends, and cross-fades from each to the next.
 
     Sharp weights go wild when the sea changes abruptly or a channel fails, long before the learner hears of it. So each
-    model comes with a cautious one, which takes over for as long as it forecasts better.
+    model comes with a cautious one, which takes over while the sharp one's recent errors are out of line.
 
     The learner gets blocks whose rows hold each channel, less its first value and with gaps filled, then 1 if the
     first channel was missing. It answers with a packed model, or an empty array to keep the present one.

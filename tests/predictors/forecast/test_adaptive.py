@@ -110,8 +110,8 @@ def test_it_falls_silent_in_a_long_gap_and_comes_back(truth):
 @pytest.mark.parametrize(("name", "share"), [("default", 0.007), ("ar", 0.02)])
 @pytest.mark.parametrize("rest_s", [3, 60])
 def test_a_start_from_rest_at_the_loops_rate_is_smooth_and_never_wild(swell, name, share, rest_s):
-    time_s = np.arange(0, rest_s + 70, 1 / 200) - rest_s
-    truth = swell(2.0, 0.035).heave(200, rest_s + 70) * np.sin(np.pi / 8 * np.clip(time_s, 0, 4)) ** 2
+    time_s = np.arange(0, rest_s + 90, 1 / 200) - rest_s
+    truth = swell(2.0, 0.035).heave(200, rest_s + 90) * np.sin(np.pi / 8 * np.clip(time_s, 0, 4)) ** 2
     value = run(noisy(truth, 2e-6), name, 200, (0.12, 0.17)).value
     error = np.nan_to_num(misses(value, truth, 0, steps=(24, 34))) / 0.035
     assert np.isfinite(value[time_s > 0]).all()
