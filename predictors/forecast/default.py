@@ -20,7 +20,8 @@ from predictors.numerics import Array
 # How far back it reads, in steps: the first channel, each other one, and at most so many boxes for all the others.
 MEMORY = 86, 38, 160  # a little over five periods
 LONG_MEMORY = 180, 120, 180  # resolves sharp lines in the spectrum: it costs time, and pays only far ahead
-LONG_HORIZON_PERIODS, LONG_ROOM_STEPS = 2, 400
+LONG_ROOM_STEPS = 400  # a record five times this long can afford it for horizons of over two periods
+LINE_CORRELATION = 0.5  # any record can, if the motion is still this much like itself five periods later
 SINGLE_LAGS = 24  # of the first channel: a quiet sensor's finest detail tells where the deck is going
 WINDOW_PERIODS = (1000, 15)  # one for a steady sea, and one that soon forgets the last
 CERTAIN = 20.0  # a gain whose square is this many times that of chance is real, whatever its neighbours are
@@ -42,6 +43,7 @@ class Default(LinearPredictor):
 class _Learner(BlendLearner):
     models, long_models = 8, 5
     steps_per_period = 16
+    _lines = False
 
     def boxes(self, period: float, step: int, room: int) -> list[tuple[int, int, int]]:
         def of_channel(channel: int, steps: int, singles: int) -> list[tuple[int, int, int]]:
@@ -49,8 +51,9 @@ class _Learner(BlendLearner):
             edges = {*halving, *range(singles), *range(0, steps * step + 1, step)}
             return [(channel, near, far) for near, far in pairwise(sorted(edges)) if far <= room * step]
 
-        far_ahead = self.task.steps.max() > LONG_HORIZON_PERIODS * period
-        own_steps, helper_steps, helper_boxes = LONG_MEMORY if far_ahead and room > LONG_ROOM_STEPS else MEMORY
+        periods_ahead = self.task.steps.max() / period
+        long = (self._lines and periods_ahead > 0.5) or (room > LONG_ROOM_STEPS and periods_ahead > 2)
+        own_steps, helper_steps, helper_boxes = LONG_MEMORY if long else MEMORY
         boxes = of_channel(0, own_steps, SINGLE_LAGS)
         helpers = [of_channel(channel, helper_steps, 0) for channel in range(1, len(self.task.channels))]
         for helper in helpers:
@@ -68,6 +71,9 @@ class _Learner(BlendLearner):
         if len(own) < len(every):
             long_own, short_own = (_Evidence(moments, own, layout) for moments in windows)
         _, near, far = layout.boxes.T
+        old = own[far[own] > 0.6 * MEMORY[0] * layout.step]
+        likeness = np.abs(windows[0].covariance[0, old]).max(initial=0) / windows[0].covariance[0, 0]
+        self._lines = bool(likeness > LINE_CORRELATION / (2 if self._lines else 1))
         recent = own[far[own] <= CAUTIOUS_STEPS * layout.step]
         noise = CAUTIOUS_NOISE**2 * windows[-1].variances[-1] * layout.step / (far - near)[recent]
         return [
