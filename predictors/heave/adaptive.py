@@ -21,6 +21,7 @@ from predictors.heave.proposals import (
     BLOCK_TICKS,
     PER_WINDOW,
     SAMPLES,
+    SWELLS,
     WINDOW_TICKS,
     SeaLearner,
     stock_filters,
@@ -39,7 +40,8 @@ from predictors.heave.wiener import (
 )
 from predictors.numerics import Array, compiled
 
-_LEARNED = len(WINDOW_TICKS) * PER_WINDOW
+_WINDOWED = len(WINDOW_TICKS) * PER_WINDOW  # filters are numbered: those of the windows, the swells, the stock
+_LEARNED = _WINDOWED + len(SWELLS)
 _COLLECT_TICK = 10  # of each block: the learner has half a second
 _LONGEST_STEP_S = 10.0  # a longer gap is no worse, so it is cut short
 _HARMLESS_MPS = 1e-3  # a gap that may hide no more velocity than this is left as a straight line
@@ -94,10 +96,9 @@ class AdaptiveEstimator(ImuEstimator):
         self._state["nominal_s"], self._state["variance"] = 1 / setup.rate_hz, 1.0
         self._state["scale_error"] = NoiseModel.of(setup.noise).accelerometer.scale_error
         self._ticks, self._block = self._state["ticks"], self._state["block"][0]
-        self._learned = self._state["learned"][0].reshape(len(WINDOW_TICKS), -1)
+        self._learned = self._state["learned"][0]
         self._odds = np.zeros((3, _LEARNED + self._stock.shape[1]))
         self._odds[[_PRIOR, _BELIEF], _LEARNED:], self._odds[_LOUDNESS] = 1 / self._stock.shape[1], 1.0
-        self._learned_prior = self._odds[_PRIOR, :_LEARNED].reshape(-1, PER_WINDOW)
 
     def _filter(self, levelled: Array, rows: Array) -> None:
         index = 0
@@ -106,10 +107,14 @@ class AdaptiveEstimator(ImuEstimator):
             if ticks % BLOCK_TICKS == 0:
                 self.background.request(self._block)
             elif ticks > BLOCK_TICKS and (result := self.background.collect()) is not None and len(result):
-                window = int(result[0])
-                self._learned_prior[window] = _LEARNED_PRIOR * (len(result) > 1)
-                if len(result) > 1:
-                    self._learned[window] = result[1:]
+                self._adopt(int(result[0]) * PER_WINDOW, result[1:].reshape(-1, FILTER_SIZE))
+
+    def _adopt(self, first: int, filters: Array) -> None:
+        self._odds[_PRIOR, first : first + PER_WINDOW] = _LEARNED_PRIOR if len(filters) else 0.0
+        if len(filters):
+            self._learned[first : first + PER_WINDOW] = filters[:PER_WINDOW]
+        if len(filters) > PER_WINDOW:
+            self._learned[_WINDOWED:], self._odds[_PRIOR, _WINDOWED:_LEARNED] = filters[PER_WINDOW:], _LEARNED_PRIOR
 
 
 @compiled
@@ -165,7 +170,8 @@ def _note_gap(state: Any, stock: Array, odds: Array, gap_s: float) -> None:
     best = 0
     for number in range(odds.shape[1]):
         best = number if odds[_BELIEF, number] > odds[_BELIEF, best] else best
-    row = state.learned[best - best % PER_WINDOW] if best < _LEARNED else stock[best - _LEARNED]  # one without tilt
+    plain = best - best % PER_WINDOW if best < _WINDOWED else best  # the tilts cannot be mended
+    row = state.learned[plain] if plain < _LEARNED else stock[plain - _LEARNED]
     open_gap(state.gap, state.ticks * TICK_S + state.phase_s, gap_s, angle, size, row, state.taps[:TAPS])
     state.gap.noise *= odds[_LOUDNESS, best]
 

@@ -76,6 +76,8 @@ class Integration(ImuEstimator):
     def __init__(self, setup: ImuSetup, rest_s: float = 0.0) -> None:
         """The mean of the first `rest_s` seconds is taken as the accelerometer's bias."""
         super().__init__(setup)
+        if rest_s < 0:
+            raise ValueError(f"rest_s must be 0 or more, not {rest_s}")
         self._state = np.zeros(1, _STATE)
         noise = NoiseModel.of(setup.noise).accelerometer
         self._settings = np.array([rest_s, noise.white, noise.white / math.sqrt(rest_s) if rest_s else noise.bias])

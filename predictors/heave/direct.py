@@ -11,8 +11,9 @@ from predictors.heave.imu import Point
 from predictors.numerics import Array
 
 _FADE_S = 2.0
-_BANDWIDTH_RADPS = (2.0, 60.0)
+_BANDWIDTH_RADPS = (6.0, 60.0)
 _ADAPTING_S = 5.0
+_COARSEST_M = 0.01  # the step of a reading is taken to be this until a smaller one is seen
 
 
 class _Tracked(Estimator):
@@ -20,6 +21,7 @@ class _Tracked(Estimator):
 
     Too slow a tracker leaves errors that are alike from sample to sample, and too quick a one leaves errors that
     alternate. The bandwidth moves until neighbouring errors are unrelated, as those of a Kalman filter are.
+    Rounding leaves errors that are alike too, so while rounding explains them the tracker slows down.
     """
 
     def __init__(self, rate_hz: float) -> None:
@@ -30,6 +32,7 @@ class _Tracked(Estimator):
         self._time_s = math.nan
         self._motion = (0.0, 0.0, 0.0)
         self._error_m = self._error_power = self._age_s = 0.0
+        self._reading_m, self._resolution_m = math.nan, _COARSEST_M
         self._row = np.zeros(len(ESTIMATE_COLUMNS))
 
     @abstractmethod
@@ -39,8 +42,13 @@ class _Tracked(Estimator):
     def update(self, time_s: float, sample: Array) -> Array:
         height_m, roll, pitch = self._measure(sample)
         step_s = time_s - self._time_s
-        if not math.isfinite(height_m + roll + pitch + time_s) or step_s <= 0:
+        if not math.isfinite(height_m + roll + pitch + time_s):
+            return np.full_like(self._row, np.nan)
+        if step_s <= 0:
             return self._row
+        if 1e-9 < (change_m := abs(sample.item(0) - self._reading_m)) < self._resolution_m:
+            self._resolution_m = change_m
+        self._reading_m = sample.item(0)
         if step_s * self._fastest_radps < 30:
             self._track(step_s, height_m)
         else:  # the first sample, or the first after a long gap
@@ -64,6 +72,8 @@ class _Tracked(Estimator):
         self._age_s += step_s
         self._error_power += (error_m**2 - self._error_power) * min(step_s / min(self._age_s, _ADAPTING_S), 1.0)
         likeness = min(max(error_m * self._error_m / (self._error_power + 1e-30), -3.0), 3.0)
+        if kept**6 * self._error_power < 0.8 * self._resolution_m**2 / 12:
+            likeness = -0.5
         bandwidth = self._bandwidth_radps * math.exp(likeness * min(step_s / _ADAPTING_S, 0.05))
         self._bandwidth_radps = min(max(bandwidth, _BANDWIDTH_RADPS[0]), self._fastest_radps)
         self._error_m = error_m

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from predictors.heave.base import HEAVE_SD, TRUST
 from predictors.heave.imu import STEP, UPWARD, ImuEstimator, ImuSetup
 from predictors.heave.spectra import SLOWEST_RADPS, Spectrum, periodogram
-from predictors.heave.wiener import OMEGA, TICK_S, WIDTH_HZ
+from predictors.heave.wiener import OMEGA, TICK_S, TO_HEAVE
 from predictors.numerics import Array
 
 _SHORTEST_S = 5.0
@@ -69,8 +69,9 @@ class OfflineEstimator(ImuEstimator):
         for half, half_omega in ((lines[0::2], omega[0::2]), (lines[1::2], omega[1::2])):
             quiet = half_omega <= max(cutoff, half_omega[0])
             half -= np.average(half[quiet], weights=1 / self.setup.vertical_noise(half_omega[quiet]))
-        lines *= _gain(omega, cutoff)
-        return [np.fft.irfft(np.append(0, lines / (1j * omega) ** order))[: len(upward)] for order in (2, 1, 0)]
+        heave = np.fft.irfft(np.append(0, -lines * _gain(omega, cutoff) / omega**2))[: len(upward)]
+        rate = np.gradient(heave, duration_s / len(omega))
+        return [heave, rate, np.gradient(rate, duration_s / len(omega))]
 
     def _choose_cutoff(self, grid_s: Array, upward: Array) -> tuple[float, float, float]:
         """The cutoff, the RMS heave and the RMS error."""
@@ -82,6 +83,6 @@ class OfflineEstimator(ImuEstimator):
         spectrum = Spectrum(np.asarray(density), length, 0.5 + 0.5 * len(starts))
         noise = spectrum.noise(self.setup.vertical_noise(OMEGA))
         waves, gains = spectrum.waves(noise), _gain(OMEGA, self._cutoffs_radps[:, None])
-        errors = ((1 - gains) ** 2 * waves + gains**2 * noise) @ (WIDTH_HZ / OMEGA**4)
+        errors = ((1 - gains) ** 2 * waves + gains**2 * noise) @ TO_HEAVE
         best = np.argmin(errors)
-        return self._cutoffs_radps[best], math.sqrt(waves @ (WIDTH_HZ / OMEGA**4)), math.sqrt(errors[best])
+        return self._cutoffs_radps[best], math.sqrt(waves @ TO_HEAVE), math.sqrt(errors[best])

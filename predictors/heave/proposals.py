@@ -7,12 +7,13 @@ import numpy as np
 from predictors.heave.imu import ImuSetup
 from predictors.heave.noise import NoiseModel
 from predictors.heave.spectra import LOBE_BINS, Spectrum, periodogram
-from predictors.heave.wiener import OMEGA, STAGE_TICKS, WIDTH_HZ, Complex, Tilt, design
+from predictors.heave.wiener import OMEGA, STAGE_TICKS, TO_HEAVE, WIDTH_HZ, Complex, Tilt, design
 from predictors.numerics import Array
 
 BLOCK_TICKS = 40
 WINDOW_TICKS = (512, 1024, 2048, 4096, 8192, 16384)  # from 26 s, which follows a change, to 14 min, which is sharp
 PER_WINDOW = 2  # filters: on the acceleration alone, and helped by roll and pitch
+SWELLS = (0.75, 0.55, 0.4)  # the frequencies of swells that may yet arrive, over that of the longest waves so far
 
 # A block holds the ticks since the last break, the belief in each window, then three channels for each recent tick.
 # Ticks are sent more than once, because mending a gap revises them.
@@ -24,6 +25,7 @@ _ACCELERATIONS_MPS2 = (0.003, 0.03, 0.25, 1.5)  # RMS
 _LARGEST_HEAVE_M = 6.0
 _SEGMENTS = 16  # periodograms that are averaged for each window
 _HOPS = 6.4  # periodograms per length of the window
+_RESTING_BLOCKS = 32
 _FEWEST_TICKS = 100
 _RESOLVING_TICKS = 3000  # a shorter window may mistake a long swell for drift
 _INCOHERENCE = 3e-5  # the least share of the heave's power that roll and pitch are assumed not to explain
@@ -40,7 +42,7 @@ def stock_filters(setup: ImuSetup) -> Array:
         seas += [shape * size**2 for size in _ACCELERATIONS_MPS2 if size / peak**2 < _LARGEST_HEAVE_M]
     for corner in (1.0, 4.0):
         shape = 1 / (1 + (OMEGA / corner) ** 8)
-        seas += [1e-6 * shape * (OMEGA / onset) ** 4 for onset in corner * np.geomspace(0.03, 0.6, 5)]
+        seas += [1e-6 * shape * (OMEGA / onset) ** 4 for onset in corner * np.geomspace(0.07, 0.6, 5)]
     noise = setup.vertical_noise(OMEGA)
     return np.stack([design(sea, noise, slice(None)) for sea in seas], axis=1)
 
@@ -48,7 +50,8 @@ def stock_filters(setup: ImuSetup) -> Array:
 class SeaLearner:
     """Measures the spectrum through windows of several lengths, and refits the filters of one window per block.
 
-    The result is the window's number, followed by its filters if it shows a sea.
+    The result is the window's number, followed by its filters if it shows a sea. If it is the most believed window,
+    filters for that sea with each of the `SWELLS` added come last.
     """
 
     def __init__(self, setup: ImuSetup) -> None:
@@ -69,13 +72,15 @@ class SeaLearner:
         turn = min((self._blocks & -self._blocks).bit_length(), len(usable)) - 1
         young = age < STAGE_TICKS[-1]
         window = usable[-1 - turn if young else turn]
-        if not young and block[BELIEFS + window + 1 : SAMPLES].sum() > 0.95 and self._blocks % 8 > 1:
-            return np.zeros(0)  # longer windows serve well, so this one need not be fresh
+        beliefs = block[BELIEFS:SAMPLES]
+        if not young and beliefs.sum() > 0.8 and beliefs[window] < 0.5 and self._blocks % _RESTING_BLOCKS > 2**turn:
+            return np.zeros(0)  # other windows serve well, so this one is refitted less often
 
         spectrum = self._spectrum(window)
         if window == usable[-1] and spectrum.ticks >= _RESOLVING_TICKS:
             self._noise = spectrum.noise(self._stated_noise)
-        return np.concatenate([[window], *self._filters(spectrum, int(np.searchsorted(STAGE_TICKS, age, "right")) - 1)])
+        stage = int(np.searchsorted(STAGE_TICKS, age, "right")) - 1
+        return np.concatenate([[window], *self._filters(spectrum, stage, window == np.argmax(beliefs))])
 
     def _remember(self, samples: Array, age: int) -> None:
         settled = self._history[:, : BLOCK_TICKS - samples.shape[1]]
@@ -96,11 +101,21 @@ class SeaLearner:
         samples = self._history[:, -WINDOW_TICKS[window] :]
         return Spectrum(periodogram(samples), samples.shape[1], 1.0)
 
-    def _filters(self, spectrum: Spectrum, stage: int) -> list[Array]:
+    def _filters(self, spectrum: Spectrum, stage: int, with_swells: bool) -> list[Array]:
         noise, waves = self._noise, spectrum.waves(self._noise)
         blurred = LOBE_BINS * spectrum.bin_radps > OMEGA
         if waves[blurred].any() or (waves / noise).max() < 10:
             return []  # the window is too short for these waves, or there are none
         share = np.minimum(waves / np.maximum(spectrum.power, noise), 1) * np.sqrt(1 - _INCOHERENCE)
         tilt = Tilt(spectrum.density[1:, 0] * share, spectrum.density[1:, 1:] + self._gyro_noise)
-        return [design(waves, noise, stage), design(waves, noise, stage, tilt)]
+        filters = [design(waves, noise, stage), design(waves, noise, stage, tilt)]
+        return filters + [design(waves + _swell(waves, ratio), noise, stage) for ratio in SWELLS if with_swells]
+
+
+def _swell(waves: Array, ratio: float) -> Array:
+    """The acceleration's spectrum in a longer swell that is about half as high as these waves."""
+    heave = np.cumsum(waves * TO_HEAVE)
+    longest_radps = OMEGA[np.searchsorted(heave, 0.2 * heave[-1])]
+    peak = max(ratio * longest_radps, _SHIP_PEAKS_RADPS[0])
+    shape = np.exp(-1.25 * (peak / OMEGA) ** 4) / OMEGA**5 / (1 + (OMEGA / longest_radps / 1.5) ** 8)
+    return np.asarray(0.3 * heave[-1] * shape / (shape @ WIDTH_HZ) * OMEGA**4)

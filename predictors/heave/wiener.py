@@ -45,11 +45,12 @@ def _unwarp(phase: Array) -> Array:
 _PHASE = (np.arange(_CELLS) + 0.5) * np.pi / _CELLS
 OMEGA, EDGES = _unwarp(_PHASE), _unwarp(np.linspace(0, np.pi, _CELLS + 1))
 WIDTH_HZ = np.diff(EDGES) / np.pi  # of a cell and its mirror image
+TO_HEAVE = WIDTH_HZ / OMEGA**4  # from an acceleration's density to the heave's variance in each cell
 
 _DELAY = np.exp(-1j * OMEGA * TICK_S)
 _DERIVATIVE = (1 - _DELAY) / TICK_S
 _TURNS = np.outer(_PHASE, np.arange(TAPS))
-_COSINES, _SINES = np.cos(_TURNS), np.sin(_TURNS)
+_COSINES, _SINES = np.cos(_TURNS) * WIDTH_HZ[:, None], np.sin(_TURNS) * WIDTH_HZ[:, None]
 _LAGS = np.subtract.outer(np.arange(TAPS), np.arange(TAPS))
 
 
@@ -102,13 +103,15 @@ def _unseen() -> Array:
 
 def _correlate(density: Complex | Array) -> Array:
     """Covariances of tap k of one chain with tap 0 of another, for k from 0 up and then from 1 - TAPS to -1."""
-    even, odd = (density.real * WIDTH_HZ) @ _COSINES, (density.imag * WIDTH_HZ) @ _SINES
-    return np.concatenate([even + odd, (even - odd)[..., :0:-1]], axis=-1)
+    cells = density.reshape(-1, _CELLS)
+    even = cells.real.copy() @ _COSINES
+    odd = cells.imag.copy() @ _SINES if np.iscomplexobj(cells) else 0.0
+    return np.hstack([even + odd, (even - odd)[:, :0:-1]]).reshape(*density.shape[:-1], -1)
 
 
 def design(waves: Array, noise: Array, stages: int | slice, tilt: Tilt | None = None) -> Array:
     """The filter for `waves`, a spectrum of the true upward acceleration that is measured with `noise`."""
-    heave = waves * WIDTH_HZ / OMEGA**4 + 1e-30
+    heave = waves * TO_HEAVE + 1e-30
     smooth_radps = np.clip(_SMOOTH_MULTIPLE * np.sqrt(heave @ OMEGA**2 / heave.sum()), *_SMOOTH_RADPS)
     waves = waves + noise * (OMEGA / smooth_radps) ** 6
     variance = (np.abs(_WANTED) ** 2 * waves + np.abs(_BYPASS) ** 2 * noise) @ WIDTH_HZ
@@ -120,7 +123,8 @@ def design(waves: Array, noise: Array, stages: int | slice, tilt: Tilt | None = 
         own = _correlate(np.abs(_TILT_TAP) ** 2 * tilt.own)[..., _LAGS[:TILT_TAPS, :TILT_TAPS]]
         gram = np.block([[gram, mixed.T], [mixed, own.transpose(0, 2, 1, 3).reshape(2 * TILT_TAPS, -1)]])
     size = len(target)
-    gram = gram * (1 + 1e-13 * np.eye(size)) + _unseen()[stages, :size, :size]
+    gram.flat[:: size + 1] *= 1 + 1e-13  # rounding must not make it indefinite
+    gram = gram + _unseen()[stages, :size, :size]
     solution = np.linalg.solve(gram, np.column_stack([target, np.arange(size) == 0]))
     weights, surprise = solution[..., 0], solution[..., 1]
     filters = np.zeros((*weights.shape[:-1], FILTER_SIZE))

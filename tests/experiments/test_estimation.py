@@ -1,0 +1,107 @@
+import numpy as np
+import pytest
+from scipy import signal
+from typer.testing import CliRunner
+
+from benchmarks.estimation_seas import rms, sail, sea
+from experiments.cli import build_app
+from experiments.estimation import estimate_heave
+from experiments.files import read_samples, write_columns
+from platform_driver.rig import SAMPLE_COLUMNS
+
+TIME_S = np.arange(0, 60, 0.01)
+POSES = sea(2.2, 0.03, 60, seed=1)
+
+
+def save(path, voyage, count=None, **more):
+    columns = {"time_s": voyage.time_s} | dict(zip(SAMPLE_COLUMNS["imu"], voyage.samples.T, strict=True)) | more
+    write_columns(path, {name: column[:count] for name, column in columns.items()})
+    return path
+
+
+def estimate(path, *options):
+    out = path.with_name(f"{path.stem}_out.csv")
+    result = CliRunner().invoke(
+        build_app(), ["estimate", *map(str, (path, "--out", out, *options))], catch_exceptions=False
+    )
+    assert result.exit_code == 0, result.output
+    return np.genfromtxt(out, delimiter=",", names=True), result.output
+
+
+def error_m(table, voyage):
+    return rms((table["heave_m"] - voyage.heave_m)[TIME_S > 30])
+
+
+def test_it_writes_a_row_for_each_row_and_cutting_the_file_changes_none(tmp_path):
+    voyage = sail(POSES, TIME_S, "consumer")
+    whole, said = estimate(save(tmp_path / "whole.csv", voyage), "--imu", "consumer")
+    early, _ = estimate(save(tmp_path / "early.csv", voyage, 2345), "--imu", "consumer")
+    assert whole.dtype.names[:2] == ("time_s", "heave_m")
+    assert error_m(whole, voyage) < 0.08 * 0.03
+    assert rms((whole["roll_deg"] - np.degrees(voyage.poses[:, 3]))[3000:]) < 0.5
+    assert "6,000 rows" in said
+    np.testing.assert_array_equal(early, whole[:2345])
+
+
+def test_a_bench_file_and_an_option_give_the_same_lever_arm(tmp_path):
+    voyage = sail(POSES, TIME_S, imu_at_m=(0.6, 0.4, 0))
+    path, bench = save(tmp_path / "imu.csv", voyage), tmp_path / "bench.toml"
+    bench.write_text("[imu]\nposition_m = [0.6, 0.4, 0.0]\n")
+    from_bench, _ = estimate(path, "--bench", bench)
+    assert error_m(from_bench, voyage) < 0.06 * 0.03
+    np.testing.assert_array_equal(from_bench, estimate(path, "--lever-arm", -0.6, -0.4, 0)[0])
+
+
+def test_a_recording_at_rest_corrects_a_wrong_grade(tmp_path):
+    voyage = sail(POSES, TIME_S, "consumer")
+    rest = save(tmp_path / "rest.csv", sail(lambda time_s: 0 * POSES(time_s), TIME_S, "consumer", seed=1))
+    path = save(tmp_path / "imu.csv", voyage)
+    wrong, measured = (
+        estimate(path, "--imu", "none", "--method", "pole-zero", *more)[0] for more in ((), ("--rest", rest))
+    )
+    assert error_m(measured, voyage) < 0.5 * error_m(wrong, voyage)
+
+
+def test_laser_aided_estimates_are_labelled_and_need_the_lasers_column(tmp_path):
+    voyage = sail(POSES, TIME_S)
+    table, said = estimate(save(tmp_path / "imu.csv", voyage, laser_heave_m=voyage.heave_m), "--method", "laser-aided")
+    assert error_m(table, voyage) < 1e-4
+    assert table["laser_aided"].all()
+    assert "laser-aided" in said
+    with pytest.raises(ValueError, match="no laser_heave_m"):
+        estimate(save(tmp_path / "bare.csv", voyage), "--method", "laser-aided")
+
+
+@pytest.mark.parametrize(
+    ("scale", "options", "message"),
+    [
+        (1 / 9.81, (), "must include gravity"),
+        (1, ("--imu", "naval"), "no IMU grade"),
+        (1, ("--method", "standard", "--set", "cutof=1"), "it has cutoff_radps"),
+        (1, ("--set", "noise=1"), "not a setting"),
+        (1, ("--rest", "imu.csv"), "imu.csv: the IMU moved"),
+        (1, ("--out", "imu.csv"), "imu.csv"),
+    ],
+)
+def test_bad_input_is_refused_and_nothing_is_written(tmp_path, monkeypatch, scale, options, message):
+    monkeypatch.chdir(tmp_path)
+    voyage = sail(POSES, TIME_S[:1000])
+    path = save(tmp_path / "imu.csv", voyage._replace(samples=voyage.samples * scale))
+    before = path.read_bytes()
+    with pytest.raises(ValueError, match=message):
+        estimate(path, *options)
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [before]
+
+
+def test_tilt_agrees_with_motion_capture(data):
+    record = read_samples(data / "imu" / "mocap_translation.csv")
+    w, x, y, z = record.require("qw", "qx", "qy", "qz")
+    columns = estimate_heave(record, "consumer")
+    assert np.nanstd(columns["pitch_deg"] - np.degrees(np.arcsin(2 * (x * z - w * y)))) < 0.3
+    assert np.nanstd(columns["roll_deg"] - np.degrees(np.arctan2(2 * (y * z + w * x), 1 - 2 * (x * x + y * y)))) < 0.3
+
+
+def test_a_buoys_offline_heave_agrees_with_its_gnss(data):
+    record = read_samples(data / "imu" / "swift_buoy.csv")
+    gnss_m = signal.sosfiltfilt(signal.butter(4, 0.04, "high", fs=5, output="sos"), record.columns["gnss_alt_m"])
+    assert np.corrcoef(estimate_heave(record, "consumer", "offline")["heave_m"], gnss_m)[0, 1] > 0.9
