@@ -121,12 +121,13 @@ def _leaderboard(board: list[dict[str, Any]]) -> Section:
             shown(row["rmse_m"], 1000),
             shown(row["error_pct"]),
             shown(row["coverage_pct"]),
+            shown(row["answered_pct"]),
         )
         for row in sorted(
             board, key=lambda row: (round(row["horizon_s"], 1), row["rmse_m"] is None, row["rmse_m"] or 0)
         )
     ]
-    header = ("Predictor", "Horizon (s)", "RMS error (mm)", "Of the heave (%)", "In the 90 % band (%)")
+    header = ("Predictor", "Horizon (s)", "RMS error (mm)", "Of the heave (%)", "In the 90 % band (%)", "Answered (%)")
     return Section("Predictors", "Against the laser, so the estimator's error is in every row.", header, rows)
 
 

@@ -88,6 +88,10 @@ class Case:
         return tuple(h for h in _ROUND_HORIZONS_S.tolist() if shortest_s <= h <= longest_s) or (1 / self.rate_hz,)
 
 
+def is_run(source: Source | None) -> bool:
+    return isinstance(source, str | Path) and (Path(source).is_dir() or Path(source).suffix.lower() == ".mcap")
+
+
 def trial_of(source: Source | None, sampling: Sampling) -> Trial | None:
     """With no source, the demo's sea."""
     if source is None:
@@ -112,8 +116,8 @@ def load_case(source: Source | None, channels: Sequence[str], sampling: Sampling
         # What a table plays of a file has been filtered both ways, which lets the future leak.
         source = read_samples(trial.motion.file, trial.motion)
     assert isinstance(source, str | Path | Samples)
-    if not isinstance(source, Samples) and channels and (Path(source).is_dir() or Path(source).suffix == ".mcap"):
-        return _run(Path(source), channels)
+    if is_run(source):
+        return _run(Path(str(source)), channels)
     samples = source if isinstance(source, Samples) else read_samples(Path(source), sampling.read)
     channels = _chosen(samples, channels, spare)
     rate_hz, places, grid = even_record(samples, channels)
@@ -141,7 +145,7 @@ def _simulated(trial: Trial, channels: Sequence[str], spare: Sequence[str], samp
         noise = sampling.noise * truth.std(axis=0) * np.random.default_rng(seed).standard_normal(truth.shape)
         records.append(Record(time_s, truth + noise, truth, seed))
     count = min(len(record.time_s) for record in records)  # scale = "fit" gives each seed its own length
-    records = [Record(*(rows[:count] for rows in record[:3]), record.seed) for record in records]
+    records = [Record(time_s[:count], seen[:count], truth[:count], seed) for time_s, seen, truth, seed in records]
     motion, rate_hz = simulation.motion, float(f"{samples.rate_hz:.9g}")
     seeds = f"seed {seed}" if len(records) == 1 else f"seeds {trial.motion.seed} to {seed}"
     description = (

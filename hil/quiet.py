@@ -71,7 +71,7 @@ class QuietCard:
 
     def judge(self, columns: Columns, calls: Array) -> Iterator[tuple[float, dict[str, Any]]]:
         """Take the newest truth and calls, and give a payload for each call at once: a late one is of no use."""
-        truth = np.column_stack([columns[name] for name in ("time_s", *map(_TRUTH.get, self._window.channels))])
+        truth = np.column_stack([columns["time_s"], *(columns[_TRUTH[name]] for name in self._window.channels)])
         self._truth.extend(truth[columns["state_code"] == State.RUNNING])  # a table that is stopping is no lull
         self._open = np.concatenate([self._open, calls])
         ends_s = self._open[:, 0] + self._ahead_s[-1]
@@ -82,7 +82,7 @@ class QuietCard:
         for time_s, chance, _ in calls.tolist():
             if (last := np.searchsorted(ends_s[due], time_s, "right") - 1) >= 0:
                 self._remember(passed[last], quiet[last])
-            call = {"go": int(chance >= self._confidence), "chance_pct": round(100 * chance, 1)}
+            call = {"go": int(chance >= self._confidence), "chance_pct": round(100 * chance, 2)}
             so_far = {key: figures[key] for key in ("false_go_pct", "missed_pct", "quiet_pct")}
             yield time_s, call | self._span | self._passed | so_far
         if len(passed):

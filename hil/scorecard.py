@@ -10,6 +10,7 @@ from platform_driver.numerics import Array
 
 _NINETY_PCT = 1.645  # standard deviations
 _PUBLISH_HZ = 10.0
+_LONGEST_STEP_S = 1.0
 
 
 class Scorecard:
@@ -18,9 +19,9 @@ class Scorecard:
     def __init__(self, name: str, horizons_s: Sequence[float], window_s: tuple[float, float], acting: bool) -> None:
         self.name, self._horizons_s, self._window_s, self._acting = name, np.array(horizons_s), window_s, acting
         self._rows = np.empty((0, 1 + 2 * len(horizons_s)))
-        self._done_s = -np.inf
-        # By horizon: forecasts, their squared errors, the heave's squares, intervals, and those that held.
-        self._sums = np.zeros((5, len(horizons_s)))
+        self._done_s, self._truth_to_s = -np.inf, -np.inf
+        # By horizon: forecasts, their squared errors, the heave's squares, intervals, those that held, and seconds.
+        self._sums = np.zeros((6, len(horizons_s)))
 
     def extend(self, rows: Array) -> None:
         """Rows of the time at which a forecast was made, its values and its spreads."""
@@ -30,7 +31,7 @@ class Scorecard:
         """Score up to where `truth` (the laser's heave, the estimate's deviation) ends, and give payloads for it."""
         if not len(truth.rows):
             return
-        made_s, count = self._rows[:, 0], len(self._horizons_s)
+        made_s, count, self._truth_to_s = self._rows[:, 0], len(self._horizons_s), truth.rows.item(-1, 0)
         new = self._rows[(made_s > max(self._done_s, truth.rows[0, 0])) & (made_s <= truth.rows[-1, 0])]
         if not len(new):
             return
@@ -59,7 +60,8 @@ class Scorecard:
         self._rows = self._rows[made_s >= self._done_s - self._horizons_s.max() - 1]
 
     def figures(self) -> list[dict[str, Any]]:
-        """One row of the leaderboard for each horizon."""
+        """One row of the leaderboard for each horizon. One that was often silent had an easier test, so that shows."""
+        scored_s = min(self._truth_to_s, self._window_s[1]) - self._window_s[0]
         return [
             {
                 "predictor": self.name,
@@ -69,8 +71,9 @@ class Scorecard:
                 "rmse_m": (errors / count) ** 0.5 if count else None,
                 "error_pct": 100 * (errors / squares) ** 0.5 if squares else None,
                 "coverage_pct": 100 * held / intervals if intervals else None,
+                "answered_pct": min(100.0, 100 * seconds / scored_s) if scored_s > 0 else None,
             }
-            for horizon_s, (count, errors, squares, intervals, held) in zip(
+            for horizon_s, (count, errors, squares, intervals, held, seconds) in zip(
                 self._horizons_s.tolist(), self._sums.T.tolist(), strict=True
             )
         ]
@@ -79,5 +82,6 @@ class Scorecard:
         inside = (time_s >= self._window_s[0]) & (time_s <= self._window_s[1])
         scored = inside[:, None] & np.isfinite(error)
         error = np.clip(error, -1e6, 1e6)  # so that a wild forecast's square stays a number
-        terms = np.broadcast_arrays(1.0, error**2, actual**2, np.isfinite(band), np.abs(error) <= band)
+        steps_s = np.minimum(np.diff(time_s, prepend=self._done_s), _LONGEST_STEP_S)[:, None]
+        terms = np.broadcast_arrays(1.0, error**2, actual**2, np.isfinite(band), np.abs(error) <= band, steps_s)
         self._sums += np.where(scored, terms, 0).sum(axis=1)

@@ -9,17 +9,20 @@ from typing import Any
 from experiments import tables
 from experiments.comparison.entrants import BASELINES, Entrant, line_up
 from experiments.comparison.limit import least_rmse
-from experiments.comparison.report import write_comparison
+from experiments.comparison.report import file_name, write_comparison
 from experiments.comparison.standings import Course, Standings
 from experiments.executor import Executor
 from experiments.harness import Answers, Attempt, Spec
 from experiments.progress import progress_bar
 from experiments.sources import Sampling, Source, load_case
 from experiments.tuning import tune
+from hil.chain import IN_STEP
 from platform_driver.settings import nearest
 from predictors.forecast import Task, make_predictor, predictor_class
 from predictors.forecast.registry import MODEL_SUFFIX
 from predictors.forecast.tuned import TUNED_SUFFIX, read_tuned
+
+_FEW_ROWS = 10_000  # the built-in predictors are through so many before a worker has started
 
 
 @dataclass(frozen=True)
@@ -63,16 +66,20 @@ def compare(
     if reference not in names:
         raise ValueError(f"--against {reference}: it does not take part; {nearest(reference, names)}")
     every: list[Standings] = []
-    for source in ([sources] if isinstance(sources, Source) else sources) or [None]:
+    listed: Sequence[Source | None] = [sources] if isinstance(sources, Source) else sources or [None]
+    for source in listed:
         case = load_case(source, channels, sampling or Sampling())
-        taken = sum(each.course.case.name.startswith(case.name) for each in every)
-        course = Course(replace(case, name=f"{case.name}-{taken + 1}") if taken else case, horizons_s, train)
+        while file_name(case.name).lower() in (file_name(each.course.case.name).lower() for each in every):
+            case = replace(case, name=f"{case.name}-{len(every) + 1}")
+        course = Course(case, horizons_s, train)
         tell("\n  ".join([f"{course.case.name}: {case.description}", *case.notes]))
         for each in entrants:
             _check(each, course.task)
         limit = least_rmse(case, course.task.horizons_s)
         every.append(Standings(course, entrants, limit, [note for each in entrants for note in _caveats(each, course)]))
-    with Executor(jobs, scheduler) as executor:
+    rows = sum(len(record.samples) for each in every for record in each.course.case.records)
+    brief = generations is None and rows < _FEW_ROWS and all(each.spec in IN_STEP for each in entrants)
+    with Executor(1 if brief and jobs is None else jobs, scheduler) as executor:
         for standings in every:
             if generations is not None:
                 standings.entrants = [_tuned(each, standings, generations, executor) for each in entrants]

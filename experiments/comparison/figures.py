@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from experiments.comparison.entrants import LIMIT
 from experiments.comparison.standings import Standings
@@ -26,20 +27,20 @@ def _style(standings: Standings, name: str) -> dict[str, Any]:
     return marks | {"color": COLOURS[index % len(COLOURS)], "label": as_label(name)}
 
 
-def log_axis(axes: Axes) -> None:
-    """With plain numbers, and enough of them."""
-    axes.set_yscale("log")
-    decades = np.ptp(np.log10(axes.get_ylim()))
-    if decades < 0.6:
-        axes.set_yscale("linear")
-    else:
-        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if decades < 3.5 else (1,)))
-        axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-        axes.yaxis.set_minor_formatter(NullFormatter())
+def log_axis(axes: Axes, which: str = "y") -> None:
+    """If the data span enough for it; with plain numbers, and enough of them."""
+    axis = axes.yaxis if which == "y" else axes.xaxis
+    low, high = axis.get_data_interval()
+    if 0 < 4 * low < high:
+        axes.set(**{f"{which}scale": "log"})
+        close = (1, 2, 5) if which == "y" else (1, 3)
+        axis.set_major_locator(LogLocator(subs=close if high < 3000 * low else (1,)))
+        axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+        axis.set_minor_locator(NullLocator())
 
 
 def _finish(figure: Figure, x_label: str) -> Figure:
-    lines = {}
+    lines: dict[str, Line2D] = {}
     for axes in figure.axes:
         axes.grid(alpha=0.25)
         axes.set_xlabel(x_label if axes.get_subplotspec().is_last_row() else "")  # type: ignore[union-attr]
@@ -57,10 +58,11 @@ def errors(standings: Standings, reference: str) -> Figure:
         style = _style(standings, name)
         panels[0].plot(horizons_s, percent, **style)
         if name in low and rmse[name].all():
-            ends = (percent * end[name] / rmse[name] for end in (low, high))
+            ends = [percent * end[name] / rmse[name] for end in (low, high)]
             panels[0].fill_between(horizons_s, *ends, color=style["color"], alpha=0.15, linewidth=0)
     panels[0].axhline(100, color="grey", linewidth=0.8)
-    panels[0].set(ylabel="RMSE (% of the motion's RMS)", ylim=(0, min(panels[0].get_ylim()[1], 210)))
+    panels[0].set_ylabel("RMSE (% of the motion's RMS)")
+    log_axis(panels[0])
     for name, rows in rivals.items():
         ratio, *ends = np.array([(row["rmse_ratio"], row["low"], row["high"]) for row in rows]).T
         style = _style(standings, name)
@@ -81,7 +83,9 @@ def panels(standings: Standings, titles: Mapping[str, str]) -> Figure:
         for name, values in standings.figure(key).items():
             axes.plot(standings.course.task.horizons_s, values, **_style(standings, name))
         axes.set_ylabel(as_label(title))
-        if key == "r2":
+        if key in ("mae", "peak_error"):
+            log_axis(axes)
+        elif key == "r2":
             axes.set_ylim(max(axes.get_ylim()[0], -0.5), 1.05)
         elif key == "coverage_pct":
             axes.axhline(90, color="grey", linewidth=0.8)
@@ -101,12 +105,12 @@ def trace(standings: Standings, index: int) -> Figure:
     axes.plot(time_s, course.truth[rows, index] + gaps, color="black", linewidth=1.6, label="what happened")
     for place, (name, answers) in enumerate(list(standings.answers.items())[:_TRACED]):
         value = np.where(answers.given[rows, index], answers.value[rows, index] + gaps, np.nan)
-        style = _style(standings, name) | {"markevery": max(1, len(span) // 20), "linewidth": 1}
-        axes.plot(time_s, value, **style)
+        style = _style(standings, name)
+        axes.plot(time_s, value, markevery=max(1, len(span) // 20), **style)
         if not place:
             spread = answers.spread[rows, index]
             axes.fill_between(time_s, value - spread, value + spread, color=style["color"], alpha=0.15, linewidth=0)
     middle, reach = np.mean(course.truth[rows, index]), np.ptp(course.truth[rows, index]) + 1e-9
-    axes.set(ylabel=as_label(case.channels[0]), ylim=(middle - 0.9 * reach, middle + 0.9 * reach))
+    axes.set(ylabel=as_label(case.channels[0]), ylim=(middle - 0.75 * reach, middle + 0.75 * reach))
     axes.margins(x=0)
     return _finish(figure, "Time that the forecast is about (s)")

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib
+from matplotlib.figure import Figure
 
 from experiments import tables
 from experiments.comparison import figures
@@ -32,6 +33,11 @@ _MEANINGS = (
     "An error is the forecast less what happened. The peak error is the largest. The crest error is the highest "
     "forecast less the highest motion, and the peak-to-peak error is the forecasts' range less the motion's."
 )
+
+
+def file_name(text: str) -> str:
+    """Safe on any file system, and in LaTeX's `\\input`."""
+    return re.sub(r"[^\w-]", "-", text)[:100]
 
 
 def _title(standings: Standings, key: str) -> str:
@@ -80,7 +86,7 @@ def remarks(standings: Standings) -> list[str]:
 def _method(standings: Standings) -> str:
     course, case = standings.course, standings.course.case
     text = (
-        f"{case.description[0].upper() * bool(case.motion)}{case.description[bool(case.motion) :]}. "
+        f"Motion: {case.description}. "
         f"{case.channels[0]} is forecast from the past of {', '.join(case.channels)}. Every predictor is scored on "
         f"the same {len(course.truth):,} forecasts at each horizon, made from {course.scored_s[0]:.10g} to "
         f"{course.scored_s[1]:.10g} s, and may be fitted only to what came before. "
@@ -91,7 +97,7 @@ def _method(standings: Standings) -> str:
 
 def sections(standings: Standings, reference: str, out: Path) -> list[Section]:
     """They are saved for a paper on the way: each table as LaTeX, and each figure as PDF."""
-    course, slug = standings.course, re.sub(r"[^\w-]", "-", standings.course.case.name)
+    course, slug = standings.course, file_name(standings.course.case.name)
     parts = [Section(course.case.name, _method(standings), rows=[(line,) for line in remarks(standings)])]
     if not standings.answers:
         return parts
@@ -101,7 +107,7 @@ def sections(standings: Standings, reference: str, out: Path) -> list[Section]:
             tables.write_latex(out / "tables" / f"{slug}-{name}.tex", f"{title} on {course.case.name}", *content)
             parts.append(Section(title, text, *content))
 
-    def picture(name: str, title: str, text: str, figure: Any) -> None:
+    def picture(name: str, title: str, text: str, figure: Figure) -> None:
         (out / "figures").mkdir(exist_ok=True)
         with matplotlib.rc_context({"pdf.fonttype": 42}):  # journals refuse the default, Type 3
             figure.savefig(out / "figures" / f"{slug}-{name}.pdf", metadata={"CreationDate": None})

@@ -1,7 +1,6 @@
 """Tunes a predictor on a source, judges the result on a stretch that the search never saw, and saves it."""
 
 import os
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -71,7 +70,7 @@ def tune_on(
         raise ValueError(f"{predictor}: a saved model has no settings left; tune its network by name, then train that")
     predictor = read_tuned(predictor).spec if predictor.endswith(TUNED_SUFFIX) else predictor
     name, fixed, sampling = label(predictor), dict(fixed or {}), replace(sampling or Sampling(), seeds=1)
-    path = Path(out, re.sub(r"[^\w-]", "-", name) + f"-tuned{TUNED_SUFFIX}") if out else None
+    path = Path(out, f"{report.file_name(name)}-tuned{TUNED_SUFFIX}") if out else None
     if path:
         tables.check_unused(path.parent)
         if path.exists():
@@ -116,7 +115,7 @@ def _picture(tuning: Tuning, space: Mapping[str, Range]) -> Figure:
     figure = new_figure(2.8 * rows)
     progress, *others = (figure.add_subplot(rows, columns, 1 + index) for index in range(1 + len(space)))
     progress.step(range(len(tuning.by_generation)), 100 * np.array(tuning.by_generation), where="post", marker=".")
-    progress.set(xlabel="Generation", ylabel="Validation error (% of the motion's RMS)")
+    progress.set(xlabel="Generation", ylabel="Validation error (%)")
     progress.locator_params(axis="x", integer=True)
     ran = [(settings, 100 * score.validation) for settings, score in tuning.tried[1:] if not score.refusal]
     for axes, (name, span) in zip(others, space.items(), strict=True):
@@ -125,7 +124,9 @@ def _picture(tuning: Tuning, space: Mapping[str, Range]) -> Figure:
         )
         if name in tuning.settings:
             axes.plot(tuning.settings[name], 100 * tuning.score.validation, "*", color=COLOURS[1], markersize=12)
-        axes.set(xlabel=as_label(name), xscale="log" if span.log else "linear")
+        axes.set_xlabel(as_label(name))
+        if span.log:
+            log_axis(axes, "x")
         log_axis(axes)
     for axes in figure.axes:
         axes.grid(alpha=0.25)

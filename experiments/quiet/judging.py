@@ -10,7 +10,7 @@ import numpy as np
 from experiments import tables
 from experiments.files import write_columns
 from experiments.metrics import outcomes
-from experiments.sources import Case, Record, Sampling, Source, load_case, trial_of
+from experiments.sources import Case, Record, Sampling, Source, is_run, load_case, trial_of
 from hil.quiet import quiet_summary
 from hil.setup import Quiet
 from platform_driver.settings import validate
@@ -46,8 +46,8 @@ def judge_windows(
     trial = trial_of(source, sampling)
     if not 0.001 <= scale <= 10_000 or (trial and scale != 1):
         raise ValueError(f"--scale is {scale:g}; give a motion file's Froude ratio, as 16 for 1:16. A trial needs none")
-    if isinstance(source, str | Path) and (Path(source).is_dir() or Path(source).suffix == ".mcap"):
-        raise ValueError(f"{source}: this is a run; see its quiet windows with: replay RUN --set control.quiet=true")
+    if is_run(source):
+        raise ValueError(f"{source}: for a run, use: heavebench replay RUN --set control.quiet=true --out NEW_RUN")
     stated = trial.control.quiet.model_dump() if trial and trial.control.quiet else {}
     quiet = validate(Quiet, stated | {key.lower(): value for key, value in (settings or {}).items()}, "--set")
     # Only the preset's limits may lapse for want of a channel: those that were asked for must be kept.
@@ -98,7 +98,7 @@ def _calls(case: Case, record: Record, window: Window, quiet: Quiet, scale: floa
     return {
         "time_s": record.time_s[rows],
         "go": (chance >= quiet.confidence) * 1.0,
-        "chance_pct": (100 * chance).round(1),
+        "chance_pct": (100 * chance).round(2),
         "quiet": window.verdict(used),
         "quiet_now": quiet_now,
         **used,

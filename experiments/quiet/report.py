@@ -49,7 +49,7 @@ def verdict_section(figures: Mapping[str, Any], preface: str = "") -> Section:
 def remarks(judgement: "Judgement") -> list[str]:
     figures = judgement.figures
     shares = ", ".join(f"{name} {figures[f'within_{name}_pct']:.0f} %" for name in judgement.window.limits)
-    spells = f"Separate spells of go: {figures['go_spells']}. It is these, not the calls, that are independent."
+    spells = f"Spells of go: {figures['go_spells']}. Windows overlap, so false go rests on no more events than that."
     return [f"Windows within each limit alone: {shares}.", spells, *judgement.notes]
 
 

@@ -17,7 +17,7 @@ from predictors.numerics import Array
 from predictors.quiet.window import Window
 
 CALL_HZ = 4.0  # faster samples are averaged down to about this
-PATHS = 200
+PATHS = 400
 REDRAW_S = 8.0
 MEMORY_S = 1200.0
 LEAST_EVIDENCE_S = 40.0  # of forecasts whose windows have passed
@@ -51,7 +51,7 @@ class Watch:
         self._issued = np.full((self._lag, 2, len(channels), len(horizons_s)), np.nan)  # values and spreads
         size = len(channels) * len(horizons_s)
         self._products, self._evidence, self._count = np.zeros((size, size)), 0.0, 0
-        self._normal = np.random.default_rng(seed).standard_normal((size, PATHS // 2))
+        self._random = np.random.default_rng(seed)
         self._errors: Array | None = None  # by (channel, time, 1, path)
 
     def run(self, samples: Array) -> Calls:
@@ -98,7 +98,8 @@ class Watch:
         growth = np.maximum(1, 1 / (NINETY_PCT * np.sqrt(np.diag(covariance)) + 1e-9))
         variances, axes = np.linalg.eigh(covariance * np.outer(growth, growth))
         # The symmetric root is unique, so the paths do not depend on how the library orders or signs its axes.
-        drawn = (axes * np.sqrt(np.maximum(variances, 0))) @ axes.T @ self._normal
+        root = (axes * np.sqrt(np.maximum(variances, 0))) @ axes.T
+        drawn = root @ self._random.standard_normal((len(root), PATHS // 2))
         self._errors = np.hstack([drawn, -drawn]).reshape(len(self._orders), -1, 1, PATHS).astype(np.float32)
         kept = math.exp(-REDRAW_S / MEMORY_S)
         self._products, self._evidence = kept * self._products, kept * self._evidence

@@ -19,6 +19,7 @@ def test_shadows_are_scored_as_worked_by_hand_and_change_no_command(tmp_path):
     # Holding a sine for a quarter of its period errs by 2 sin(pi / 4) of its RMS.
     assert board["none", 0.5]["error_pct"] == pytest.approx(200 * np.sin(np.pi / 4), abs=0.5)
     assert board["Mine", 0.5]["rmse_m"] is None
+    assert (board["none", 0.5]["answered_pct"], board["Mine", 0.5]["answered_pct"]) == pytest.approx((100, 0), abs=0.1)
     assert any(kind == "shadow" and "Mine" in text for _, kind, text in watched.overview.events)
     commands = (Record(result.folder).stream("ticks")["travel_command_m"] for result in (alone, watched))
     assert np.array_equal(*commands)
