@@ -17,12 +17,10 @@ _ENDINGS = {"completed": Condition("done", "Completed"), "aborted": Condition("i
 
 
 def condition(board: Board, run: Run | None, now_s: float) -> Condition:
-    unreachable = f"{board.broker} is out of reach: {board.trouble}. Trying again." if board.trouble else ""
     if run and run.outcome:
-        ending = _ENDINGS.get(run.outcome, Condition("fault", "Fault"))
-        return ending._replace(detail=" · ".join(filter(None, [run.result.text("reason"), unreachable])))
-    if unreachable:
-        return Condition("stale", "No broker", unreachable)
+        return _ENDINGS.get(run.outcome, Condition("fault", "Fault"))._replace(detail=run.result.text("reason"))
+    if board.trouble:
+        return Condition("stale", "No broker", f"{board.broker} is out of reach: {board.trouble}. Trying again.")
     if not run:
         return Condition("idle", "Waiting for a run", f"Listening to {board.broker}.")
     return _unfinished(run, now_s)

@@ -105,7 +105,7 @@ def test_margins_sensors_and_what_is_simulated_are_shown(board, lab):
 def test_a_go_shades_its_window_and_is_shown_only_while_it_is_current(board, lab):
     lab.play(0, 5)
     lab.send("forecast/quiet", 5, go=1, from_s=0.5, to_s=2, was_quiet=0, false_go_pct=4, missed_pct=30)
-    assert words(view(board, 5), "quiet").endswith("Go Chance – Last one rough False go 4 % Missed 30 %")
+    assert words(view(board, 5), "quiet").endswith("Go Chance – Last rough False go 4 % Missed 30 %")
     shaded_s = view(board, 5)["sources"]["quiet"]["x"]
     assert (np.nanmin(shaded_s), np.nanmax(shaded_s)) == pytest.approx((5.5, 7), abs=0.06)
     assert "Go" not in words(view(board, 7), "quiet")
@@ -151,6 +151,14 @@ def test_a_fault_shows_its_reason_and_an_event_that_comes_twice_shows_once(board
     lab.play(1, 1, state="fault")
     assert words(view(board, 1), "condition") == "Fault the imu is silent"
     assert words(view(board, 1), "events").count("silent") == 1
+
+
+def test_a_lost_broker_is_told_but_leaves_a_finished_run_as_it_was(board, lab):
+    lab.play(0, 1)
+    board.trouble = "refused"
+    assert words(view(board, 1), "condition").startswith("No broker mqtt://broker is out of reach: refused")
+    lab.send("result", 1, outcome="completed")
+    assert words(view(board, 1), "condition").startswith("Completed no broker")
 
 
 def test_retained_messages_never_look_live(board, lab):

@@ -19,6 +19,7 @@ from tests.hil.dashboard.watching import ADDRESS, Dashboard, view_at
 from tests.live import Controller, Mosquitto, until
 
 BENCH, PREDICTOR = "<img src=x onerror=alert(1)> #1/&amp;", '"></option><img src=x onerror=alert(2)>'
+PRESS = "new PointerEvent('pointerdown', {bubbles: true})"
 
 
 def painted(browser, curve):
@@ -43,6 +44,7 @@ def check_names_stay_text(browser, broker, run):
 def test_the_page_shows_a_live_trial_then_its_death_and_recovers_from_each_outage(tmp_path):
     with Mosquitto(tmp_path) as broker, Browser() as browser:
         sets = [f"bench.mqtt.url={broker.url}", f"bench.name={BENCH}"]
+        sets += ["bench.safety.deadline_s=30", "bench.mock.watchdog_s=30"]  # a browser can hold a small machine up
         with Dashboard(tmp_path, "--broker", broker.url) as page:
             browser.driver.get(page.address)
             until(lambda: "Waiting for a run" in browser.text("#condition"))
@@ -50,10 +52,15 @@ def test_the_page_shows_a_live_trial_then_its_death_and_recovers_from_each_outag
             until(lambda: "No broker" in browser.text("#condition"))
             broker.start()
             with Controller(tmp_path, "demo", "--duration", 600, sets=sets) as run:
-                run.wait_for(lambda: max(browser.curve("deck", "x"), default=0) > 6 and browser.curve("forecast", "y"))
+                run.wait_for(lambda: max(browser.curve("deck", "x"), default=0) > 6)
+                run.wait_for(lambda: "in control" in browser.text("#leaderboard"))
+                browser.value(f"document.querySelector('#leaderboard .good').dispatchEvent({PRESS})")
+                until(lambda: browser.text("#choices :checked").startswith("default, "))
+                run.wait_for(lambda: any(browser.curve("forecast", "y")))
                 until(lambda: painted(browser, "deck") > 100)
                 assert "simulated" in browser.text("#about")
-                until(lambda: view_at(until(lambda: ADDRESS.search(run.output))[1])["tone"] == "live")  # the demo's own
+                demos_own = until(lambda: ADDRESS.search(run.output))[1]
+                until(lambda: view_at(demos_own)["sources"]["deck"]["x"])
                 check_names_stay_text(browser, broker, run)
                 browser.resize(360, 800)
                 until(lambda: browser.value("document.documentElement.scrollWidth") <= 360)
@@ -77,4 +84,5 @@ def test_the_page_shows_a_live_trial_then_its_death_and_recovers_from_each_outag
     recorded = Record(run.out).columns("time_s", "laser_heave_m")
     time_s, deck_mm = drawn[:, (drawn[0] < recorded["time_s"][-1] - 0.5) & np.isfinite(drawn[1])]
     assert np.ptp(deck_mm) > 10
-    assert deck_mm == pytest.approx(1000 * np.interp(time_s, *recorded.values()), abs=0.3)
+    ticks = np.searchsorted(recorded["time_s"], time_s - 0.001)
+    assert deck_mm == pytest.approx(1000 * recorded["laser_heave_m"][ticks], abs=0.01)
