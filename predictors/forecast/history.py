@@ -54,7 +54,8 @@ class History:
 
     def weights(self, times: np.ndarray) -> Array:
         """The weights that were last set for these times; 1 where none were."""
-        return self._weights.take(times - self.first)
+        weights: Array = self._weights[times - self.first]
+        return weights
 
     def set_weights(self, times: np.ndarray, stride: int, weights: Array) -> None:
         self._weights[times[0] - self.first :][: stride * len(times)] = weights.repeat(stride)

@@ -10,9 +10,9 @@ WIDTH = 1.75  # times the mean of short spells' RMS errors, at first
 SCORE_PERIODS = 40.0  # how long a model's errors count against it
 SHARPNESS = 12.0  # a model whose mean square error is 6 % higher gets half the weight
 WORST_LOSS = 4.0  # for one spell, relative to the better rivals'
-SPREAD_PERIODS = 40.0
+SPREAD_PERIODS = 12.0  # how long errors count towards an interval's width
 SURPRISE = 4.0  # errors this many times larger or smaller than before mean that the sea has changed
-CALIBRATION_GAIN = 0.3  # per period
+CALIBRATION_GAIN = 0.3  # on the width's logarithm, for each period of misses beyond the one in ten
 
 
 class Scoreboard:
