@@ -10,7 +10,6 @@ if TYPE_CHECKING:
 
 BenchFile = Annotated[Path, typer.Option("--bench", help="The bench file.")]
 Rate = Annotated[float, typer.Option("--rate", min=5, max=2000, help="The loop's rate in Hz, as in your trials.")]
-Fast = Annotated[bool, typer.Option("--fast", help="Rehearse on the model in virtual time; nothing moves.")]
 
 
 def changed_bench(path: Path | None, sets: list[str] | None) -> "Bench":

@@ -2,9 +2,9 @@ from typing import Annotated, Any
 
 import typer
 
-from experiments.cli.benches import BenchFile, Fast, Rate, changed_bench
+from experiments.cli.benches import BenchFile, Rate, changed_bench
 from experiments.cli.prompts import Reset, Sets, Yes, confirm_motion, tell
-from experiments.cli.run import Out
+from experiments.cli.run import Fast, Out
 
 
 def _shown(value: Any) -> str:

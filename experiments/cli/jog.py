@@ -3,9 +3,9 @@ from typing import Annotated
 
 import typer
 
-from experiments.cli.benches import BenchFile, Fast, Rate, changed_bench
+from experiments.cli.benches import BenchFile, Rate, changed_bench
 from experiments.cli.prompts import Reset, Sets, Yes, confirm_motion, tell
-from experiments.cli.run import Out
+from experiments.cli.run import Fast, Out
 
 _WRONG_AXIS = (
     "In the bench file, turn the sign of this axis's setpoint and feedback (a negative scale, or sign = -1 for a "

@@ -57,6 +57,11 @@ def measure_bench(bench: Bench, session: Session, rest_s: float = 30.0, sweep_s:
         raise ValueError(f"a sweep lasts from 3 to 120 s, not {sweep_s:g}")
     log = session.play(bench, calibration_path(bench, rest_s, sweep_s, session.rate_hz))
     notes = [SUMS]
+    if log.missed_share > 0.02:
+        notes.append(
+            f"This computer missed {log.missed_share:.0%} of its ticks, which adds to the delays by more than their "
+            "deviations show. Calibrate again when it has less to do."
+        )
     found = _actuators(bench, log, session, notes)
     reference = Reference(bench, log, rest_s - 1)
     for name in bench.sensors:

@@ -42,6 +42,7 @@ class Log:
     travel_commands: Array
     travel: Array
     samples: dict[str, Array]
+    missed_share: float  # of the ticks
 
 
 @dataclass(frozen=True)
@@ -108,4 +109,5 @@ def _log(bench: Bench, block: Block) -> Log:
         series(sent_s, playing[:, TICK["travel_command_m"]]),
         series(playing[:, TICK["compensator_clock_s"]], playing[:, TICK["travel_m"]]),
         {name: series(block.rows[name][:, 0], block.rows[name][:, 1:]) for name in bench.sensors},
+        float(1 - 1 / (1 + playing[:, TICK["missed"]].mean())),
     )

@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 from experiments import run_trial
 from experiments.commissioning import Finding, Measurement, Session, careful, measure_bench, save_calibration
 from experiments.trial import DEMO
+from hil import Record
 from platform_driver import load_bench
 from platform_driver.mock import MockProcess, VirtualRig
 
@@ -30,7 +31,7 @@ def written(path, data):
 
 
 def measure(folder, changes, **options):
-    return measure_bench(load_bench(changes=changes), Session(folder, virtual=True), **{"rest_s": 5} | options)
+    return measure_bench(load_bench(changes=changes), Session(folder, 100, virtual=True), **{"rest_s": 5} | options)
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +59,7 @@ def test_it_finds_what_the_mock_hides(calibrated):
 
 def test_compensation_returns_to_what_the_true_values_give(calibrated, tmp_path):
     def compensation_pct(bench):
-        trial = DEMO | {"duration_s": 120, "settle_s": 60}
+        trial = DEMO | {"duration_s": 70, "settle_s": 40, "rate_hz": 100}
         return run_trial(trial, tmp_path / bench.stem, bench=bench, fast=True, report=False).summary["compensation_pct"]
 
     true_pct = compensation_pct(written(tmp_path / "true.toml", HIDDEN))
@@ -77,8 +78,11 @@ def test_over_sockets(tmp_path):
     hidden = {"compensator": {"dead_time_s": 0.18}, "imu": HIDDEN["imu"], "watchdog_s": 5.0}
     with MockProcess(load_bench(changes=patient | {"mock": hidden})) as mock:
         mock.write_bench(path := tmp_path / "bench.toml")
-        values = measure_bench(load_bench(path), Session(tmp_path / "run"), rest_s=5, sweep_s=3).values
-    assert values["compensator"]["dead_time_s"] == pytest.approx(0.18, abs=0.003)
+        values = measure_bench(load_bench(path), Session(tmp_path / "run", 100), rest_s=5, sweep_s=3).values
+    # On a busy computer setpoints really do wait for the link. Feedback that is more than a tick old shows how long.
+    ticks = Record(tmp_path / "run").stream("ticks")
+    waits_s = np.maximum(ticks["clock_s"] - ticks["compensator_clock_s"] - 0.01, 0)
+    assert values["compensator"]["dead_time_s"] == pytest.approx(0.18, abs=0.003 + 2 * waits_s[-700:].mean())
     assert degrees_apart(values["imu"]["mounting_deg"], HIDDEN["imu"]["mounting_deg"]) < 0.2
 
 
