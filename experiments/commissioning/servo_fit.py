@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import least_squares
 
 from platform_driver.numerics import Array
@@ -28,7 +29,7 @@ def fit_servo(commands: Array, feedback: Array, top_hz: float, holds: bool) -> S
     band = (hertz > 0) & (hertz <= top_hz)
     hertz = hertz[band]
 
-    def speed_lines(rows: Array, held: bool) -> Array:
+    def speed_lines(rows: Array, held: bool) -> NDArray[np.complex128]:
         time_s, values = rows[:, 0], rows[:, 1:].T
         if held:  # the slope of its integral places each step more finely than the grid
             areas = np.pad(np.cumsum(values[:, :-1] * np.diff(time_s), axis=1), ((0, 0), (1, 0)))
