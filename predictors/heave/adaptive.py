@@ -244,7 +244,8 @@ def _weigh(state: Any, stock: Array, odds: Array) -> None:
 def _blend(state: Any, stock: Array, odds: Array) -> float:
     """Ease the weights toward those of the believable filters, and return the heave.
 
-    Of two filters that are equally believable, the one that lets less drift through counts for more.
+    Of two filters that are equally believable, the one that lets less drift through counts for more. One whose surprise
+    is louder than it expected counts for less: as a sea rises, it is taking waves for noise.
     """
     heave = weighted(state.weights[3], state.taps)
     wanted, total, believed, variance = state.weights[0], 0.0, 0.0, 0.0
@@ -253,7 +254,7 @@ def _blend(state: Any, stock: Array, odds: Array) -> float:
         belief = odds[_BELIEF, number] - _NEGLIGIBLE
         if belief > 0:
             row = state.learned[number] if number < _LEARNED else stock[number - _LEARNED]
-            share = belief / math.sqrt(row[ERROR_VARIANCE])
+            share = belief / (math.sqrt(row[ERROR_VARIANCE]) * odds[_LOUDNESS, number])
             for tap in range(ALL_TAPS):
                 wanted[tap] += share * row[tap]
             disagreement = weighted(row, state.taps) - heave
