@@ -11,12 +11,11 @@ from matplotlib.image import imread
 from paho.mqtt import publish
 from selenium.webdriver.support.select import Select
 
-from hil import Record
 from hil.dashboard.charts import COLOURS
 from hil.telemetry.payloads import level
 from tests.browser import Browser
 from tests.hil.dashboard.watching import ADDRESS, Dashboard, view_at
-from tests.live import Controller, Mosquitto, until
+from tests.live import Controller, Mosquitto, Subscriber, until
 
 BENCH, PREDICTOR = "<img src=x onerror=alert(1)> #1/&amp;", '"></option><img src=x onerror=alert(2)>'
 PRESS = "new PointerEvent('pointerdown', {bubbles: true})"
@@ -28,9 +27,9 @@ def painted(browser, curve):
     return (np.abs(pixels - to_rgb(COLOURS[curve])).max(axis=2) < 0.1).any(axis=0).sum()
 
 
-def check_names_stay_text(browser, broker, run):
-    forecast = {"timestamp": 1, "t_s": 1, "run_id": Record(run.out).header.run_id, "predictor": PREDICTOR}
-    forecast |= {"horizon_1_s": 0.5, "forecast_1_m": 0.007}
+def check_names_stay_text(browser, broker, telemetry):
+    forecast = {key: telemetry[key] for key in ("timestamp", "t_s", "run_id")}
+    forecast |= {"predictor": PREDICTOR, "horizon_1_s": 0.5, "forecast_1_m": 0.007}
     publish.single(f"heavebench/{level(BENCH)}/forecast/x", json.dumps(forecast), 1, False, "127.0.0.1", broker.port)
     until(lambda: PREDICTOR in browser.text("#leaderboard"))
     Select(browser.driver.find_element("id", "choices")).select_by_visible_text(f"{PREDICTOR}, 0.5 s ahead")
@@ -50,8 +49,10 @@ def test_the_page_shows_a_live_trial_then_its_death_and_recovers_from_each_outag
             until(lambda: "Waiting for a run" in browser.text("#condition"))
             broker.kill()
             until(lambda: "No broker" in browser.text("#condition"))
-            broker.start()
-            with Controller(tmp_path, "demo", "--duration", 600, sets=sets) as run:
+            with (
+                Subscriber(broker.start().port) as witness,
+                Controller(tmp_path, "demo", "--duration", 600, sets=sets) as run,
+            ):
                 run.wait_for(lambda: max(browser.curve("deck", "x"), default=0) > 6)
                 run.wait_for(lambda: "in control" in browser.text("#leaderboard"))
                 browser.value(f"document.querySelector('#leaderboard .good').dispatchEvent({PRESS})")
@@ -61,7 +62,7 @@ def test_the_page_shows_a_live_trial_then_its_death_and_recovers_from_each_outag
                 assert "simulated" in browser.text("#about")
                 demos_own = until(lambda: ADDRESS.search(run.output))[1]
                 until(lambda: view_at(demos_own)["sources"]["deck"]["x"])
-                check_names_stay_text(browser, broker, run)
+                check_names_stay_text(browser, broker, witness.on("/telemetry")[-1])
                 browser.resize(360, 800)
                 until(lambda: browser.value("document.documentElement.scrollWidth") <= 360)
 
@@ -72,6 +73,7 @@ def test_the_page_shows_a_live_trial_then_its_death_and_recovers_from_each_outag
                 finally:
                     run.send(signal.SIGKILL, children_too=True)
                 run.finish()
+                until(lambda: not witness.on("/status")[-1]["online"])
             until(lambda: browser.text("#condition").startswith("Controller lost"))
             assert "stale" in browser.text("#condition")
             assert [entry for entry in browser.driver.get_log("browser") if entry["level"] == "SEVERE"] == []
@@ -81,8 +83,7 @@ def test_the_page_shows_a_live_trial_then_its_death_and_recovers_from_each_outag
         with Dashboard(tmp_path, "--broker", broker.url, port=page.port):
             until(lambda: browser.text("#condition").startswith("Controller lost"))
 
-    recorded = Record(run.out).columns("time_s", "laser_heave_m")
-    time_s, deck_mm = drawn[:, (drawn[0] < recorded["time_s"][-1] - 0.5) & np.isfinite(drawn[1])]
+    sent_mm = {round(each["t_s"], 3): 1000 * each.get("laser_heave_m", np.nan) for each in witness.on("/telemetry")}
+    time_s, deck_mm = drawn[:, np.isfinite(drawn[1])]
     assert np.ptp(deck_mm) > 10
-    ticks = np.searchsorted(recorded["time_s"], time_s - 0.001)
-    assert deck_mm == pytest.approx(1000 * recorded["laser_heave_m"][ticks], abs=0.01)
+    assert deck_mm == pytest.approx([sent_mm[each] for each in time_s], abs=0.001)
