@@ -2,7 +2,8 @@
 
 An interval says how wrong one forecast may be, but a window needs them all at once: every channel, at every moment,
 and heave's slope. So the watch learns how the errors go together, as shares of their intervals, draws errors of that
-kind at the size of the present intervals, adds them to the forecast and counts the paths that stay within the limits.
+kind, adds them to the forecast and counts the paths that stay within the limits. Their size is that of the errors so
+far, unless the present intervals are far wider: after a few lucky waves an interval is too narrow to land by.
 """
 
 import math
@@ -21,6 +22,7 @@ PATHS = 400
 REDRAW_S = 8.0
 MEMORY_S = 1200.0
 LEAST_EVIDENCE_S = 40.0  # of forecasts whose windows have passed
+ALARM = 1.4  # an interval this many times wider than usual means a new sea; lesser changes are mostly chance
 WILDEST = 2.0  # errors with a larger RMS, in half-widths of their intervals, count as this large
 NINETY_PCT = 1.645  # standard deviations
 
@@ -50,8 +52,9 @@ class Watch:
         self._past = np.full((self._lag - STENCIL[0], len(channels)), np.nan)
         self._issued = np.full((self._lag, 2, len(channels), len(horizons_s)), np.nan)  # values and spreads
         size = len(channels) * len(horizons_s)
-        self._products, self._evidence, self._count = np.zeros((size, size)), 0.0, 0
+        self._products, self._evidence, self._squared, self._count = np.zeros((size, size)), 0.0, 0.0, 0
         self._random = np.random.default_rng(seed)
+        self._usual_spread, self._squares = np.zeros((2, len(channels), len(horizons_s)))
         self._errors: Array | None = None  # by (channel, time, 1, path)
 
     def run(self, samples: Array) -> Calls:
@@ -69,6 +72,7 @@ class Watch:
     def _call(self, rows: Array) -> Array:
         forecasts = [each.run(rows[:, order]) for each, order in zip(self._predictors, self._orders, strict=True)]
         new = np.transpose(forecasts, (2, 1, 0, 3))
+        new[:, 1] = np.maximum(new[:, 1] / ALARM, self._usual_spread) if self._errors is not None else new[:, 1]
         past, issued = np.concatenate([self._past, rows]), np.concatenate([self._issued, new])
         self._past, self._issued = past[len(rows) :], issued[len(rows) :]
         chance = np.full(len(rows), np.nan)
@@ -84,16 +88,18 @@ class Watch:
         around = past[np.arange(len(due))[:, None, None] + self._whole[:, None] + STENCIL - STENCIL[0]]
         errors = np.einsum("rhkc,hk->rch", around, self._stencils) - due[:, 0]
         shares = (errors / (due[:, 1] + 1e-12)).reshape(len(due), -1)
-        shares = shares[np.isfinite(shares).all(axis=1)]
+        known = np.isfinite(shares).all(axis=1)
+        shares = shares[known]
+        self._squares += np.sum(errors[known] ** 2, axis=0)
         shares /= np.maximum(1, np.sqrt(np.mean(shares**2, axis=1, keepdims=True)) / WILDEST)
         self._products += shares.T @ shares
-        self._evidence += len(shares)
+        self._evidence, self._squared = self._evidence + len(shares), self._squared + len(shares)
         self._count += len(due)
         if self._count % self._spell == 0 and self._evidence >= LEAST_EVIDENCE_S * self._rate_hz:
             self._draw()
 
     def _draw(self) -> None:
-        """Errors are drawn no smaller than the intervals claim, and larger if they have proved so."""
+        """Errors are drawn no smaller than the spreads claim, and larger if they have proved so."""
         covariance = self._products / self._evidence
         growth = np.maximum(1, 1 / (NINETY_PCT * np.sqrt(np.diag(covariance)) + 1e-9))
         variances, axes = np.linalg.eigh(covariance * np.outer(growth, growth))
@@ -101,5 +107,9 @@ class Watch:
         root = (axes * np.sqrt(np.maximum(variances, 0))) @ axes.T
         drawn = root @ self._random.standard_normal((len(root), PATHS // 2))
         self._errors = np.hstack([drawn, -drawn]).reshape(len(self._orders), -1, 1, PATHS).astype(np.float32)
+        self._usual_spread = NINETY_PCT * np.sqrt(self._squares / self._squared)
+        # A young predictor improves quickly, so its first errors are soon forgotten.
+        kept = math.exp(-REDRAW_S / min(MEMORY_S, self._count / self._rate_hz / 3))
+        self._squares, self._squared = kept * self._squares, kept * self._squared
         kept = math.exp(-REDRAW_S / MEMORY_S)
         self._products, self._evidence = kept * self._products, kept * self._evidence
