@@ -47,7 +47,6 @@ class Outcome(NamedTuple):
 
     truth: Array
     errors: dict[str, Array]
-    settings: dict[str, dict[str, Any]]
 
     def share(self, method: str, start: int, stop: int | None = None) -> float:
         """RMS error over the motion's standard deviation, in per cent."""
@@ -74,12 +73,16 @@ def _sea_heave(count: int, seed: int, **changes: Any) -> Array:
     return np.interp(np.arange(count), columns["time_s"], columns["heave_m"])  # whole seconds are knots
 
 
-def _contest(case: Case, seeds: range, population: int, generations: int) -> Outcome:
-    """Tune on seed 0, and score on the others against the motion without its noise."""
-    settings = {
+def _search(case: Case, population: int, generations: int) -> dict[str, dict[str, Any]]:
+    """On seed 0, which is never scored."""
+    return {
         spec: tune(spec, TASK, case.measured(0), population=population, generations=generations).settings
         for spec in ("oselm", "ar")
     }
+
+
+def _contest(case: Case, seeds: range, settings: dict[str, dict[str, Any]]) -> Outcome:
+    """Errors are against the motion without its noise."""
     entrants = {
         "OS-ELM": ("oselm", settings["oselm"]),
         "AR": ("ar", settings["ar"]),
@@ -90,7 +93,7 @@ def _contest(case: Case, seeds: range, population: int, generations: int) -> Out
     for method, (spec, chosen) in entrants.items():
         forecasts = [make_predictor(spec, TASK, **chosen).run(case.measured(seed)).value[:, 0] for seed in seeds]
         errors[method] = np.pad(np.array(forecasts)[:, :-AHEAD], ((0, 0), (AHEAD, 0)), constant_values=np.nan) - truth
-    return Outcome(truth, errors, settings)
+    return Outcome(truth, errors)
 
 
 def _limit_pct() -> float:
@@ -139,10 +142,12 @@ def study(quick: bool) -> Findings:
         Case("sum of sines", _changing_sines, NOISE["m"]),
         Case("random sea", partial(_sea_heave, 2 * CHANGE_S, change=[NEW_SEA]), NOISE["m"]),
     ]
-    outcomes = {}
+    outcomes, searched = {}, {}
     with progress_bar("oselm", len(cases) + 3) as advance:
         for case in (*cases, random_sea, *changes):
-            outcomes[case.name] = _contest(case, seeds, population, generations)
+            if (motion := case.name.partition(",")[0]) not in searched:
+                searched[motion] = _search(case, population, generations)
+            outcomes[case.name] = _contest(case, seeds, searched[motion])
             advance()
     steady = {case.name: [outcomes[case.name].share(m, OFFLINE) for m in METHODS] for case in (*cases, random_sea)}
     changing = {case.name: outcomes[case.name] for case in changes}
@@ -208,7 +213,7 @@ def study(quick: bool) -> Findings:
         Section(
             "What the search chose",
             header=("Case", "OS-ELM", "AR"),
-            rows=[(name, *map(listed, outcome.settings.values())) for name, outcome in outcomes.items()],
+            rows=[(name, *map(listed, settings.values())) for name, settings in searched.items()],
         ),
     ]
     return Findings(
@@ -223,7 +228,7 @@ def study(quick: bool) -> Findings:
             "The paper's motion equation is lost. The carrier's sines are recalled from the literature, and are not "
             "confirmed as the paper's.",
             "The noise of 0.02° and 0.1 m is called a variance but has a deviation's unit, so both readings are run. "
-            "Errors are taken against the motion without its noise.",
+            "The search is on the first reading. Errors are taken against the motion without its noise.",
             f"The search ({population} individuals, bred {generations} times) minimises the error's squared mean plus "
             "its variance, forward in time, on a record that is not scored. AR had the same search; the default has "
             "none.",
