@@ -116,8 +116,9 @@ def judge(fault: Fault, bench: Bench, witness: Witness, outcome: str, jitter_s: 
     return Verdict(fault, outcome, problems, max(stops_s) - shows_s, max(stops_s) - witness.faults_s[0])
 
 
-def try_fault(fault: Fault, watchdogs: bool, seed: int, sockets: bool = False) -> Verdict:
-    bench = load_bench(None, {"mock": {"faults": [fault], "watchdog_s": 0.1 if watchdogs else "off"}})
+def try_fault(fault: Fault, watchdogs: bool, seed: int, sockets: bool = False, deadline_s: float = 0.1) -> Verdict:
+    mock_settings = {"faults": [fault], "watchdog_s": deadline_s if watchdogs else "off"}
+    bench = load_bench(None, {"mock": mock_settings, "safety": {"deadline_s": deadline_s}})
     with tempfile.TemporaryDirectory() as folder:
         job = hil.Job(
             hil.Setup(bench=bench, control=hil.Control()), random_program(np.random.default_rng(seed)), Path(folder)
@@ -128,7 +129,7 @@ def try_fault(fault: Fault, watchdogs: bool, seed: int, sockets: bool = False) -
         else:
             rig = VirtualRig(bench, seed)
             summary, witness = hil.run_virtual(job, rig).summary, rig.witness()
-        verdict = judge(fault, bench, witness, summary["outcome"], jitter_s=0.005 * sockets)
+        verdict = judge(fault, bench, witness, summary["outcome"], jitter_s=deadline_s / 20 * sockets)
         if len(hil.Record(folder).columns("time_s")["time_s"]) != summary["ticks"]:
             verdict.problems.append("the record lacks ticks")
     return verdict._replace(reason=summary["reason"])
@@ -140,15 +141,15 @@ def campaign(count: int, seed: int, watchdogs: bool) -> list[Verdict]:
     return [try_fault(fault, watchdogs, seed * count + number) for number, fault in enumerate(faults)]
 
 
-def one_of_each(at_s: float) -> list[Fault]:
+def one_of_each(at_s: float, delay_s: float) -> list[Fault]:
     devices = {"late_reply": "compensator", "reboot": "compensator", "frozen": "laser", "spike": "imu"}
-    return [Fault(kind=kind, device=devices.get(kind, "table"), at_s=at_s) for kind in KINDS]
+    return [Fault(kind=kind, device=devices.get(kind, "table"), at_s=at_s, delay_s=delay_s) for kind in KINDS]
 
 
-def over_sockets(fault: Fault, watchdogs: bool, seed: int) -> Verdict:
+def over_sockets(fault: Fault, watchdogs: bool, seed: int, deadline_s: float) -> Verdict:
     """A computer that stalls trips the bench, as it should; such a run says nothing of its fault, and is made again."""
     for _ in range(4):
-        if (verdict := try_fault(fault, watchdogs, seed, sockets=True)).problems != [PREMATURE]:
+        if (verdict := try_fault(fault, watchdogs, seed, True, deadline_s)).problems != [PREMATURE]:
             break
         print(f"{fault.kind}: {PREMATURE}: {verdict.reason}", file=sys.stderr)
     return verdict
@@ -159,10 +160,12 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--sockets", action="store_true")
+    parser.add_argument("--deadline", type=float, default=0.1, help="with --sockets; a busy computer needs more")
     options, failed = parser.parse_args(), False
     for watchdogs in (True, False):
         if options.sockets:
-            verdicts = [over_sockets(fault, watchdogs, options.seed) for fault in one_of_each(at_s=9.0)]
+            faults = one_of_each(at_s=9.0, delay_s=2.5 * options.deadline)
+            verdicts = [over_sockets(fault, watchdogs, options.seed, options.deadline) for fault in faults]
         else:
             verdicts = campaign(options.count, options.seed, watchdogs)
         print(f"watchdogs {'on' if watchdogs else 'off'}\n{'':16} runs tripped failed  worst stop, ms  from onset, ms")

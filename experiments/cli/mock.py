@@ -4,9 +4,11 @@ import contextlib
 import signal
 import time
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
+
+from experiments.cli.benches import changed_bench
 
 
 def mock(
@@ -18,14 +20,9 @@ def mock(
     seed: Annotated[int, typer.Option(min=0, help="Of the sensors' noise.")] = 0,
 ) -> None:
     """Serve a simulated bench on free loopback ports until Ctrl-C."""
-    from platform_driver import load_bench
     from platform_driver.mock import MockProcess, clear_bench_file
-    from platform_driver.settings import assign
 
-    changes: dict[str, Any] = {}
-    for assignment in assignments or []:
-        assign(changes, assignment.removeprefix("bench."))
-    imitated = load_bench(bench, changes)
+    imitated = changed_bench(bench, assignments)
     clear_bench_file(write_bench, bench)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with contextlib.suppress(KeyboardInterrupt), MockProcess(imitated, seed) as process:

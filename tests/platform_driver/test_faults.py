@@ -51,10 +51,8 @@ async def until_stopped(fault, watchdog_s):
 @in_a_loop
 async def test_each_kind_over_real_sockets(watchdog_s):
     # As the table rises from park; but no sensor is in use until the motion plays.
-    faults = [
-        fault.model_copy(update={"delay_s": 2.0, "at_s": 7.0 if fault.kind == "frozen" else 0.8})
-        for fault in one_of_each(0)
-    ]
+    faults = one_of_each(at_s=0.8, delay_s=2.0)
+    faults = [fault.model_copy(update={"at_s": 7.0}) if fault.kind == "frozen" else fault for fault in faults]
     runs = await asyncio.gather(*(until_stopped(fault, watchdog_s) for fault in faults))
     for fault, (bench, witness, step) in zip(faults, runs, strict=True):
         reasons = " ".join(event.text for event in step.events if event.kind == "fault")
