@@ -13,8 +13,8 @@ from experiments.quiet.report import verdict_section
 from experiments.results import result_rows
 from hil.measure import ERROR_PARTS, Columns
 from hil.record.reader import Record
+from hil.result import Result
 from hil.score import OVERVIEW_COLUMNS, TIMING_EDGES_MS
-from hil.scribe_process import Result
 from platform_driver.numerics import Array
 
 REPORT_NAME = "report.html"

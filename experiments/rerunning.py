@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hil.record.reader import Record
-from hil.scribe_process import Result
+from hil.result import Result
 from hil.session import Job, run_virtual
 from hil.setup import Control
 from hil.step import Order

@@ -1,6 +1,6 @@
 """A run's summary in words, for the terminal and the report alike."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 Summary = Mapping[str, Any]
@@ -21,6 +21,16 @@ def length(summary: Summary, key: str) -> str:
     return f"{1000 * metres:.2f} mm" + (f" ({metres * scale:.3f} m at full scale)" if scale != 1 else "")
 
 
+def _cautions(summary: Summary) -> Iterator[str]:
+    residual_m = summary["residual_rms_m"]
+    if summary["fade_rms_m"] > residual_m / 2:
+        yield "the compensator was still fading in; lengthen settle_s and duration_s"
+    if summary["laser_noise_m"] > residual_m / 2:
+        yield f"much of the residual is the laser's own {1000 * summary['laser_noise_m']:g} mm of noise"
+    if summary["missed_ticks"] > summary["ticks"] / 100:
+        yield "this computer missed over 1 % of the ticks; give it less to do, or lower rate_hz"
+
+
 def result_rows(summary: Summary) -> list[tuple[str, str]]:
     rows = [("Outcome", ": ".join(filter(None, [summary["outcome"], summary["reason"]])))]
     if summary["compensation_pct"] is not None:
@@ -37,6 +47,9 @@ def result_rows(summary: Summary) -> list[tuple[str, str]]:
         rows.append(("At a limit", f"{summary['saturated_pct']:.1f} % of the scored time"))
         if summary["fallback_pct"]:
             rows.append(("On the fallback", f"{summary['fallback_pct']:.1f} % of the scored time"))
+        rows += [("Take care", caution) for caution in _cautions(summary)]
+    elif summary["heave_rms_m"] is not None and summary["estimator"]:
+        rows.append(("Compensation", "none to score: the control point's heave is lost in the laser's noise"))
     if (quiet := summary.get("quiet")) and quiet["calls"]:
         shares = [("go_pct", "go {:.0f} % of the time"), ("false_go_pct", "{:.0f} % of that falsely")]
         shares += [("missed_pct", "{:.0f} % of the quiet ones missed")]

@@ -11,11 +11,11 @@ import numpy as np
 
 from experiments.planning import Plan, plan_trial
 from experiments.trial import Trial, load_trial
-from hil.scribe_process import Result
+from hil.result import Result
 from hil.session import Job, check_unused, run_live, run_virtual
 from hil.setup import Setup
 from hil.timeline import lead_in_s, parked
-from platform_driver import Bench, load_bench
+from platform_driver.bench import Bench, Mqtt, load_bench
 
 
 def new_folder(name: str) -> Path:
@@ -25,7 +25,14 @@ def new_folder(name: str) -> Path:
 
 
 def starts_own_mock(trial: Trial, bench: Bench | Path | str | None) -> bool:
-    return bench is None and load_bench(None, trial.bench).parts["table"] == "modelled"
+    if bench is not None:
+        return False
+    parts = load_bench(None, trial.bench).parts
+    if parts["table"] == "modelled" and (real := [name for name, part in parts.items() if part != "modelled"]):
+        raise ValueError(
+            f"bench.{real[0]}.url: the run's own mock would take its place; name the whole bench with --bench"
+        )
+    return parts["table"] == "modelled"
 
 
 def bench_for(trial: Trial, bench_file: Path | str | None, modelled: bool) -> Bench:
@@ -83,6 +90,8 @@ def run_trial(
     check_unused(folder)
     own_mock = not fast and starts_own_mock(trial, bench)
     stated = bench if isinstance(bench, Bench) else bench_for(trial, bench, modelled=fast or own_mock)
+    if fast and "mqtt" not in trial.bench:  # a simulation must not speak in a real bench's name
+        stated = stated.model_copy(update={"mqtt": Mqtt()})
     seed = trial.motion.seed if trial.seed is None else trial.seed
     with ExitStack() as stack:
         locate = None

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field, PrivateAttr
+from pydantic import Field, PrivateAttr, ValidationInfo, field_validator
 
 from experiments.motion import MotionSettings
 from hil.setup import Control
-from platform_driver.settings import Settings, assign, merge, read_toml, validate
+from platform_driver.settings import Settings, assign, beside_the_file, merge, read_toml, validate
 from platform_driver.truths import Fault
 
 LONGEST_S = 7 * 24 * 3600.0
@@ -36,6 +36,16 @@ class Trial(Settings):
     faults: tuple[Fault, ...] = Field((), max_length=1000)  # for the mock; at_s counts from the start of the motion
     bench: dict[str, Any] = Field(default_factory=dict, exclude=True)  # laid over the bench file; may hold a password
     _source: str = PrivateAttr("the trial")
+
+    @field_validator("bench")
+    @classmethod
+    def _paths_beside_the_trial(cls, bench: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        def located(table: dict[str, Any]) -> dict[str, Any]:
+            tidy = {key.lower(): located(value) if isinstance(value, dict) else value for key, value in table.items()}
+            paths = [key for key in ("calibration", "ca_file") if isinstance(tidy.get(key), str)]
+            return tidy | {key: str(beside_the_file(Path(tidy[key]), info)) for key in paths}
+
+        return located(bench)
 
     @property
     def source(self) -> str:

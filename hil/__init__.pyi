@@ -1,7 +1,7 @@
 from .program import Program
 from .record.reader import Record
 from .replaying import replay
-from .scribe_process import Result
+from .result import Result, rescore
 from .session import Job, run_live, run_virtual
 from .setup import Control, Setup
 from .states import State
@@ -17,6 +17,7 @@ __all__ = [
     "State",
     "Step",
     "replay",
+    "rescore",
     "run_live",
     "run_virtual",
 ]

@@ -30,6 +30,7 @@ class Sink(Protocol):
 class Loop:
     def __init__(self, setup: Setup, step: Step, rig: Rig, workers: Workers, sink: Sink) -> None:
         self.order = Order.NONE
+        self.signalled = 0  # the last stop signal, even one that came too late to matter to this run
         self._rate_hz, self._step, self._rig, self._workers, self._sink = setup.rate_hz, step, rig, workers, sink
         self._ledger, self._handed_s = Ledger(setup.bench, workers.lost), -float("inf")
 
@@ -41,7 +42,7 @@ class Loop:
                 began_s = time.perf_counter()
                 readings, order = self._rig.read(time_s), self.order
                 self._rig.write(commands := self._step(readings, order))
-                timing = began_s - time_s, time.perf_counter() - began_s, missed
+                timing = began_s - time_s + missed / self._rate_hz, time.perf_counter() - began_s, missed
                 self._ledger.add(readings, order, self._step, commands, timing)
                 if self._hand_over(time_s, _LIVE_BLOCK_S):
                     gc.collect()
@@ -73,6 +74,7 @@ class Loop:
     @contextlib.contextmanager
     def _stopping_on_signals(self) -> Iterator[None]:
         def stop(number: int, _: object) -> None:
+            self.signalled = number
             again = self.order is not Order.NONE and number == signal.SIGINT
             self.order = max(self.order, Order.BRAKE if again else Order.STOP)
 

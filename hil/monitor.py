@@ -127,7 +127,8 @@ class Monitor:
         geometry, stroke_m = bench.table.geometry, bench.compensator.stroke_m
         self._table = _ActuatorWatch("table", bench.table, 1, (geometry.leg_min_m, geometry.leg_max_m), stale_s)
         self._axis = _ActuatorWatch("compensator", bench.compensator, 7, (-stroke_m, stroke_m), stale_s)
-        self._sensors = {name: _SensorWatch(bench, name, time_s, stale_s) for name in bench.sensors}
+        unheard_s = min(stale_s, bench.safety.deadline_s - step_s)  # a sensor does not wait for a tick to speak
+        self._sensors = {name: _SensorWatch(bench, name, time_s, unheard_s) for name in bench.sensors}
         remembered_s = max(lag_s(bench.table), lag_s(bench.compensator)) + stale_s
         self._history, self._newest = np.zeros((int(remembered_s / step_s) + 3, 8)), -1
 

@@ -15,6 +15,7 @@ from hil.states import State
 from platform_driver.numerics import Array
 
 SUMMARY_VERSION = 1
+CUT_SHORT = "the record ends in mid-run, as when the controller is killed"
 OVERVIEW_COLUMNS = ("time_s", "laser_heave_m", "estimated_heave_m", "compensator_m", "residual_m", "table_heave_m")
 TIMING_EDGES_MS = np.geomspace(1e-3, 1e4, 1613)  # 1 % apart
 _OVERVIEW_HZ = 25.0
@@ -90,7 +91,9 @@ class Score:
 
     @property
     def compensation_pct(self) -> float | None:
-        if not (self.header.setup.control and self._squares.get("heave_rms_m", 0) > 0):
+        noise_m = max(self.header.setup.bench.laser.noise_m, 1e-6)
+        heaves = self._squares.get("heave_rms_m", 0) > self._counts["scored"] * (1.3 * noise_m) ** 2
+        if not (self.header.setup.control and heaves):
             return None
         return float(100 * (1 - np.sqrt(self._squares["residual_rms_m"] / self._squares["heave_rms_m"])))
 
@@ -103,7 +106,7 @@ class Score:
         faults = [text for _, kind, text in self._events if kind == "fault"]
         ended = {State.PARKED: "completed" if self._played else "fault", State.HOLDING: "aborted"}
         outcome = "fault" if faults else ended.get(self._state, "fault")
-        reasons = {"completed": "", "aborted": "stopped on request", "fault": "the controller ended without a word"}
+        reasons = {"completed": "", "aborted": "stopped on request", "fault": CUT_SHORT}
         scored = counts["scored"]
         finished = outcome == "completed"
         return {
@@ -117,6 +120,7 @@ class Score:
             "residual_rms_m": None,
             **{name: float(np.sqrt(total / scored)) for name, total in self._squares.items()},
             "residual_peak_m": self._peak_m if scored else None,
+            "laser_noise_m": header.setup.bench.laser.noise_m,
             "saturated_pct": 100 * counts["saturated"] / scored if scored else None,
             "fallback_pct": 100 * counts["fallback"] / scored if scored else None,
             "scored_from_s": self._window_s[0],

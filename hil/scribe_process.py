@@ -6,12 +6,12 @@ If the controller is killed, it still closes the record and says so.
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from hil.deck import Beam
 from hil.record.header import RECORD_NAME, Header
+from hil.result import Result, rescore
 from hil.score import Overview
 from hil.scribe import Scribe
 from hil.setup import Setup
@@ -22,16 +22,7 @@ from platform_driver.numerics import Array
 
 _SETUP, _OPEN, _PROGRAM, _BLOCK, _END, _READY, _FAILED, _RESULT = range(8)
 _CLOSING_S = 7.0
-
-
-class Result(NamedTuple):
-    record_path: Path
-    summary: dict[str, Any]
-    overview: Overview
-
-    @property
-    def folder(self) -> Path:
-        return self.record_path.parent
+_MOST_WAITING = 200  # ten seconds of blocks; five times as many are kept, so the stop loses none
 
 
 class ScribeProcess(Child):
@@ -58,13 +49,18 @@ class ScribeProcess(Child):
 
     @property
     def failure(self) -> bool:
-        return self._behind or self.has_mail or not self.alive
+        return self._behind or self.waiting > _MOST_WAITING or self.has_mail or not self.alive
 
     def finish(self) -> Result:
         self.send(_END)
-        while (message := self.receive(_CLOSING_S))[0] != _RESULT:
-            pass
-        return Result(self._folder / RECORD_NAME, json.loads(message[1]), Overview.unpack(self.receive(_CLOSING_S)[1]))
+        try:
+            while (message := self.receive(_CLOSING_S + 0.05 * self.waiting))[0] != _RESULT:
+                pass
+            overview = Overview.unpack(self.receive(_CLOSING_S)[1])
+        except ChildProcessError:
+            self.close(0)
+            return rescore(self._folder, "the recording process died, so the bench was stopped")
+        return Result(self._folder / RECORD_NAME, json.loads(message[1]), overview)
 
 
 def _take_down(parent: Parent, messages: Iterator[Message], shadows: Shadows) -> None:

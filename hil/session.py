@@ -16,8 +16,9 @@ from hil.loop import Loop
 from hil.program import Program
 from hil.record.header import RECORD_NAME, SUMMARY_NAME, Header
 from hil.rehearsal import rehearse
+from hil.result import Result
 from hil.scribe import Scribe
-from hil.scribe_process import Result, ScribeProcess
+from hil.scribe_process import ScribeProcess
 from hil.setup import Setup
 from hil.shadows import Shadows
 from hil.step import Order, Step
@@ -38,6 +39,12 @@ class Job:
 
     def __post_init__(self) -> None:
         check_unused(self.folder)
+        rate_hz, deadline_s = self.setup.rate_hz, self.setup.bench.safety.deadline_s
+        if 2 / rate_hz > deadline_s + 1e-9:
+            raise ValueError(
+                f"rate_hz: at {rate_hz:g} Hz a stop may take {2 / rate_hz:g} s, more than the bench's "
+                f"safety.deadline_s = {deadline_s:g}; raise one of them"
+            )
         usage = program_usage(self.setup.bench.table, self.program, stop_at_first=True)
         if usage.max() > 1:
             raise ValueError(f"the motion does not fit the table's {LIMITS[usage.argmax()]}; make it smaller or slower")
@@ -80,11 +87,12 @@ def run_virtual(job: Job, rig: Rig, ticks: Iterable[tuple[float, Order]] | None 
         workers.serve(step.chain)
         header = _open_folder(job, setup, rig.parts, live=False)
         scribe = Scribe(job.folder, header, job.program.spline, setup.bench.mqtt, shadows, job.show_progress)
+        loop = Loop(setup, step, rig, workers, scribe)
         try:
-            Loop(setup, step, rig, workers, scribe).run_virtual(ticks)
+            loop.run_virtual(ticks)
         finally:
             summary = scribe.finish()
-    return Result(job.folder / RECORD_NAME, summary, scribe.score.overview())
+    return Result(job.folder / RECORD_NAME, summary, scribe.score.overview(), loop.signalled)
 
 
 def run_live(
@@ -110,11 +118,13 @@ def run_live(
         if on_broker and mqtt.url:
             on_broker(mqtt.url)
 
-        async def control() -> None:
+        async def control() -> int:
             async with connect(setup.bench, rate_hz=setup.rate_hz, reset=reset) as rig:
                 header = _open_folder(job, setup, rig.parts, live=True)
                 await asyncio.to_thread(scribe.open, job.folder, header, job.program.spline, mqtt, job.show_progress)
-                await Loop(setup, step, rig, workers, scribe).run_live()
+                loop = Loop(setup, step, rig, workers, scribe)
+                await loop.run_live()
+            return loop.signalled
 
-        run_async(control())
-        return scribe.finish()
+        signalled = run_async(control())
+        return scribe.finish()._replace(signalled=signalled)

@@ -54,6 +54,8 @@ class Mqtt(Settings):
         data = {str(key).strip().lower(): value for key, value in data.items()}
         if isinstance(url := data.get("url"), str):
             parts = urlsplit(url.strip())
+            if parts.query or parts.fragment or "@" in parts.path:
+                raise ValueError("url: it holds ?, # or /; give the password in HEAVEBENCH_MQTT_PASSWORD instead")
             if parts.scheme not in ("mqtt", "mqtts") or not parts.hostname or parts.path.strip("/") or parts.port == 0:
                 raise ValueError("url: write mqtt://HOST:PORT, or mqtts://HOST:PORT for TLS")
             data["url"] = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"

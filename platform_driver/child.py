@@ -61,12 +61,17 @@ class Child:
         return self._threads[1].is_alive()
 
     @property
+    def waiting(self) -> int:
+        """Messages that the child has yet to take."""
+        return self._outbox.qsize()
+
+    @property
     def has_mail(self) -> bool:
         return not self._inbox.empty()
 
     def send(self, kind: int, payload: bytes = b"") -> bool:
         """Never blocks. False if the message was dropped, because the child is dead or too far behind."""
-        if not self.alive or self._outbox.qsize() >= self._backlog:
+        if not self.alive or self.waiting >= self._backlog:
             return False
         self._outbox.put((kind, payload))
         return True

@@ -107,6 +107,9 @@ def load_campaign(path: Path | str, sets: Sequence[str] = ()) -> Campaign:
         raise ValueError(
             f"{path}: matrix: it makes {count:,} trials; split it into campaigns of {MOST_TRIALS:,} at most"
         )
+    varied_keys = {key for _, levels in axes for _, settings in levels for key in settings}
+    if twice := varied_keys & {assignment.partition("=")[0].strip().lower() for assignment in sets}:
+        raise ValueError(f"--set {twice.pop()}: the matrix of {path} varies this; change it there")
     cases, base = [], with_sets(base, sets)
     for levels in itertools.product(*(levels for _, levels in axes)):
         data: dict[str, Any] = {}

@@ -6,6 +6,7 @@ import itertools
 import json
 import re
 import shutil
+import signal
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -22,8 +23,10 @@ from experiments.trial import Trial
 from hil.record.header import SUMMARY_NAME
 from hil.session import check_control
 from hil.setup import Setup, own_file
+from hil.telemetry.broker import Broker
 from hil.timeline import lead_in_s, parked
-from platform_driver import Bench
+from platform_driver.bench import Bench, Mqtt
+from platform_driver.settings import merge
 
 _BETWEEN_TRIALS_S = 8.0  # parking, closing one run and starting the next
 
@@ -88,12 +91,15 @@ def check_campaign(campaign: Campaign, bench: Path | None = None, fast: bool = F
 def _run_apart(job: tuple[Trial, Bench]) -> dict[str, bytes]:
     """The run's files come back as bytes, so that a worker needs no shared disk and an orphan spoils nothing."""
     with tempfile.TemporaryDirectory(prefix="heavebench-") as folder:
-        run_trial(job[0], folder, bench=job[1], fast=True, report=False)
+        if signalled := run_trial(job[0], folder, bench=job[1], fast=True, report=False).signalled:
+            signal.raise_signal(signalled)  # it was meant for the campaign, and a trial cut short is no result
         return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
 
 
 def _run_fast(todo: list[Outcome], bench: Path | None, executor: Executor) -> Iterator[Outcome]:
-    jobs = [(one.case.trial, _bench(one.case.trial, bench, fast=True)) for one in todo]
+    jobs = [
+        (one.case.trial, _bench(one.case.trial, bench, fast=True).model_copy(update={"mqtt": Mqtt()})) for one in todo
+    ]
     for index, files in executor.completed(_run_apart, jobs):
         outcome = todo[index]
         if isinstance(files, Exception):
@@ -116,22 +122,29 @@ def _run_fast(todo: list[Outcome], bench: Path | None, executor: Executor) -> It
 def _run_in_turn(
     todo: list[Outcome], bench: Path | None, reset: bool, tell: Callable[[str], None] | None
 ) -> Iterator[Outcome]:
-    for number, outcome in enumerate(todo):
-        if outcome.folder.exists():  # the record of an attempt that was cut short is kept
-            names = (outcome.folder.with_name(f"{outcome.folder.name}-attempt-{count}") for count in itertools.count(1))
-            outcome.folder.rename(next(name for name in names if not name.exists()))
-        try:
-            first = number == 0  # a drive's fault is cleared once, by the operator, and never in the night
-            outcome.take(
-                run_trial(
-                    outcome.case.trial, outcome.folder, bench=bench, report=False, reset=reset and first, tell=tell
-                ).summary
-            )
-        except (OSError, ValueError) as error:
-            outcome.failure = f"failed: {error}"
-        yield outcome
-        if outcome.failure:
-            return
+    with Broker() as broker:  # one for the night, so that a dashboard can stay on it
+        own_url = broker.ready()
+        for number, outcome in enumerate(todo):
+            if outcome.folder.exists():  # the record of an attempt that was cut short is kept
+                names = (outcome.folder.with_name(f"{outcome.folder.name}-attempt-{n}") for n in itertools.count(1))
+                outcome.folder.rename(next(name for name in names if not name.exists()))
+            trial, signalled = outcome.case.trial.model_copy(deep=True), 0
+            url = _bench(trial, bench, fast=False).mqtt.url
+            merge(trial.bench, {} if url else {"mqtt": {"url": own_url}})
+            if tell and number == 0:
+                tell(f"MQTT broker: {url or own_url}")
+            try:
+                # A drive's fault is cleared once, by the operator, and never in the night.
+                result = run_trial(
+                    trial, outcome.folder, bench=bench, report=False, reset=reset and not number, tell=tell
+                )
+                outcome.take(result.summary)
+                signalled = result.signalled
+            except (OSError, ValueError) as error:
+                outcome.failure = f"failed: {error}"
+            yield outcome
+            if outcome.failure or signalled:
+                return
 
 
 def _resumed(case: Case, out: Path, bench: Path | None, fast: bool) -> Outcome:

@@ -12,6 +12,7 @@ import pytest
 from experiments.campaigns import check_campaign, load_campaign, run_campaign
 from experiments.executor import Executor
 from experiments.intervals import mean_interval
+from hil.scribe import Scribe
 from tests.live import until
 from tests.trials import PATIENT
 
@@ -140,3 +141,15 @@ def test_a_bad_matrix_is_refused_before_any_trial(tmp_path, matrix, words):
 def test_the_interval_is_students():
     # t is 2.776 for four degrees of freedom, and these have a standard error of sqrt(0.5).
     assert mean_interval([1, 2, 3, 4, 5]) == pytest.approx((3, 2.776 * 0.5**0.5), abs=1e-3)
+
+
+def test_ctrl_c_ends_a_fast_campaign_and_keeps_no_trial_cut_short(tmp_path, monkeypatch):
+    monkeypatch.setattr(Scribe, "take", lambda *_: signal.raise_signal(signal.SIGINT))
+    with pytest.raises(KeyboardInterrupt):
+        run_campaign(load_campaign(write(tmp_path)), tmp_path, fast=True, jobs=1)
+    assert not finished(tmp_path)
+
+
+def test_a_key_of_the_matrix_cannot_be_set_as_well(tmp_path):
+    with pytest.raises(ValueError, match="the matrix"):
+        load_campaign(write(tmp_path), ["motion.hs_m=3"])

@@ -94,3 +94,12 @@ def test_after_a_kill_the_record_holds_all_but_the_last_second(tmp_path, heavebe
     assert Record(run.out).columns("time_s")["time_s"][-1] > watcher.on("/telemetry")[-1]["t_s"] - 0.75
     heavebench("report", run.out)
     assert run.summary["outcome"] == "fault"
+
+
+def test_a_dead_recorder_stops_the_bench_and_the_run_still_gets_its_summary(tmp_path):
+    with Controller(tmp_path, "demo") as run, embedded_broker(run) as watcher:
+        run.wait_for(lambda: watcher.on("/telemetry"))
+        next(child for child in run.process.children() if child.cmdline()[-1] == "hil.scribe_process").kill()
+        assert run.finish() == 1
+    assert "recording process died" in run.summary["reason"]
+    assert (run.out / "report.html").exists()
