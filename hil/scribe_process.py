@@ -27,7 +27,7 @@ _MOST_WAITING = 200  # ten seconds of blocks; five times as many are kept, so th
 
 class ScribeProcess(Child):
     def __init__(self, setup: Setup) -> None:
-        super().__init__(__name__)
+        super().__init__(__name__, niceness=5)
         self._behind = False
         self.send(_SETUP, setup.model_dump_json().encode())
 
@@ -85,7 +85,7 @@ def _take_down(parent: Parent, messages: Iterator[Message], shadows: Shadows) ->
 def _serve() -> None:
     import hil.telemetry.client  # noqa: F401  (loaded while the controller is still starting)
 
-    parent = Parent(niceness=5)
+    parent = Parent()
     messages = iter(parent)
     setup = Setup.model_validate_json(next(messages)[1])
     try:

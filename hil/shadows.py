@@ -33,7 +33,7 @@ class _Host(Child):
     """A spec of None is the lookout."""
 
     def __init__(self, setup: Setup, specs: Sequence[str | None]) -> None:
-        super().__init__(__name__, backlog=2000)
+        super().__init__(__name__, backlog=2000, niceness=19)
         self.specs, self.unanswered = specs, 0
         self.send(_SETUP, json.dumps([setup.model_dump(mode="json"), specs]).encode())
 
@@ -100,7 +100,7 @@ def _guest(setup: Setup, spec: str | None) -> Callable[[Array], Array]:
 
 
 def _serve() -> None:
-    parent = Parent(niceness=19)
+    parent = Parent()
     messages = iter(parent)
     data, specs = json.loads(next(messages)[1])
     setup, guests = Setup.model_validate(data), {}

@@ -29,7 +29,7 @@ class Worker(Child):
     def __init__(self, setup: Setup, hosted: bool, report: Callable[[str], None]) -> None:
         self._results: dict[int, tuple[int, bytes]] = {}
         self._changed, self._ready, self._failure, self._report = threading.Condition(), False, "", report
-        super().__init__(__name__, self._receive, backlog=6000)
+        super().__init__(__name__, self._receive, backlog=6000, niceness=5)
         self.send(_HOSTED if hosted else _REFITS, setup.model_dump_json().encode())
 
     def wait_until_ready(self) -> None:
@@ -143,7 +143,7 @@ def _learners(kind: int, setup: Setup) -> dict[int, Learner]:
 
 
 def _serve() -> None:
-    parent = Parent(niceness=5)
+    parent = Parent()
     messages = iter(parent)
     kind, payload = next(messages)
     try:

@@ -34,7 +34,9 @@ def _write(stream: IO[bytes], kind: int, payload: bytes) -> None:
 class Child:
     """Runs `python -m module`. Its messages go to `on_message`, on another thread, or else wait for `receive`."""
 
-    def __init__(self, module: str, on_message: Callable[[Message], None] | None = None, backlog: int = 1000) -> None:
+    def __init__(
+        self, module: str, on_message: Callable[[Message], None] | None = None, backlog: int = 1000, niceness: int = 0
+    ) -> None:
         self._module, self._backlog = module, backlog
         self._outbox: queue.SimpleQueue[Message | None] = queue.SimpleQueue()
         self._inbox: queue.SimpleQueue[Message | None] = queue.SimpleQueue()
@@ -45,6 +47,8 @@ class Child:
             env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"},
             process_group=0,
         )
+        if niceness and hasattr(os, "setpriority"):
+            os.setpriority(os.PRIO_PROCESS, self.pid, os.getpriority(os.PRIO_PROCESS, 0) + niceness)
         self._threads = [
             threading.Thread(target=self._feed, daemon=True),
             threading.Thread(target=self._listen, args=(on_message or self._inbox.put,), daemon=True),
@@ -116,10 +120,8 @@ class Child:
 class Parent:
     """The child's end. Iterating gives the parent's messages until it closes or dies."""
 
-    def __init__(self, niceness: int = 0) -> None:
+    def __init__(self) -> None:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
-        if hasattr(os, "nice"):
-            os.nice(niceness)
         # A stray print, in a user's predictor say, must not land among the messages.
         self._stream = os.fdopen(os.dup(1), "wb")
         os.dup2(2, 1)

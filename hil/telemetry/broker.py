@@ -9,7 +9,7 @@ from platform_driver.child import Child, Parent
 
 class Broker(Child):
     def __init__(self) -> None:
-        super().__init__(__name__)
+        super().__init__(__name__, niceness=5)
 
     def ready(self) -> str:
         """Its address, once it listens."""
@@ -30,4 +30,4 @@ async def _serve(parent: Parent) -> None:
 
 if __name__ == "__main__":
     logging.disable()  # a client that goes away is no news to the operator
-    asyncio.run(_serve(Parent(niceness=5)))
+    asyncio.run(_serve(Parent()))

@@ -10,6 +10,7 @@ from platform_driver.sensors.settings import Sensor
 from platform_driver.sensors.source import Source, Stamped
 
 _AGE = Fifo.HEADER - 1
+_CATCHING_UP_S = 0.025  # the newest samples wait no longer than this for older ones
 _MARGIN_S = 1e-4  # so that a request does not overtake the sample it is meant for
 
 
@@ -21,7 +22,7 @@ class FifoSource(Source):
         self._unit, self._fifo, self._rate_hz = unit, FIFOS[sensor.kind], sensor.rate_hz
         self._batch = math.ceil(sensor.rate_hz / sensor.fetch_hz)
         self._records = min(self._batch + 1, self._fifo.most_records)
-        self._due_s = 0.0
+        self._due_s = self._asked_s = 0.0
         self._newest: int | None = None
         self.layout = self._fifo.map
         self.request = Request(3, _AGE, 1 + self._records * self._fifo.width)
@@ -30,7 +31,9 @@ class FifoSource(Source):
         await asyncio.sleep(self._due_s - perf_counter())
         fifo, period_s = self._fifo, 1 / self._rate_hz
         self._due_s = perf_counter() + period_s / 2  # if this brings nothing
-        age, *words = await self._unit.read(_AGE, self.request.count)
+        waiting = math.ceil((perf_counter() - self._asked_s) * self._rate_hz) if self._newest is not None else 0
+        self._asked_s, records = perf_counter(), min(max(self._records, waiting), fifo.most_records)
+        age, *words = await self._unit.read(_AGE, 1 + records * fifo.width)
         ready_s, samples = self._unit.answered_s - age * Fifo.AGE_UNIT_S, fifo.decode(words)
         newest = samples[0].counter or 0
         fresh = 1 if self._newest is None else (newest - self._newest) & 0xFFFF
@@ -38,9 +41,11 @@ class FifoSource(Source):
             return []
         # Counted from the request, a slow reply does not put the next one off.
         self._due_s = self._unit.sent_s - age * Fifo.AGE_UNIT_S + self._batch * period_s + _MARGIN_S
-        place = len(samples)
-        while place < fifo.depth and (behind := (newest - (samples[-1].counter or 0)) & 0xFFFF) + 1 < fresh:
-            count = min(fresh - behind, fifo.most_records, fifo.depth - place)
+        place, give_up_s = len(samples), self._unit.answered_s + _CATCHING_UP_S
+        while place < fifo.depth and ((newest - (samples[-1].counter or 0)) & 0xFFFF) + 1 < fresh:
+            if perf_counter() > give_up_s:
+                break
+            count = min(fifo.most_records, fifo.depth - place)  # the FIFO moves on meanwhile, so ask for plenty
             samples += fifo.decode(await self._unit.read(Fifo.HEADER + place * fifo.width, count * fifo.width))
             place += count
         self._newest = newest
