@@ -10,6 +10,7 @@ from hil.setup import Control, Setup
 from hil.step import Step
 from platform_driver.geometry import solve_pose
 from platform_driver.rig import SAMPLE_COLUMNS, DriveState, Feedback, Readings
+from predictors.heave.noise import GRAVITY_MPS2
 
 _LONG_ENOUGH_S = 12.0  # for the built-in models to refit
 
@@ -19,7 +20,7 @@ def _readings(setup: Setup, time_s: float, rows: int) -> Readings:
     samples = {}
     for name, sensor in setup.bench.sensors.items():
         values = 0.01 * np.sin(np.outer(times_s, 2 + np.arange(len(SAMPLE_COLUMNS[sensor.kind]))))
-        values[:, 2:3] -= 9.81 * (sensor.kind == "imu")
+        values[:, 2:3] -= GRAVITY_MPS2 * (sensor.kind == "imu")
         samples[name] = np.column_stack([times_s, values])
     table = Feedback(time_s, DriveState.FOLLOWING, setup.bench.table.geometry.legs(np.zeros(6)))
     return Readings(time_s, table, Feedback(time_s, DriveState.FOLLOWING, np.zeros(1)), samples)

@@ -6,8 +6,7 @@ import numpy as np
 
 from platform_driver.bench import Bench, Laser
 from platform_driver.numerics import Array
-
-_GRAVITY_MPS2 = 9.81
+from predictors.heave.noise import GRAVITY_MPS2
 
 
 class Zeroing:
@@ -36,7 +35,7 @@ class Zeroing:
         if "imu" not in self._sensors or self._sensors["imu"].kind != "imu":
             return None
         force = self._reading("imu")[:3]
-        if np.linalg.norm(force - [0, 0, -_GRAVITY_MPS2]) < 0.15 * _GRAVITY_MPS2:
+        if np.linalg.norm(force - [0, 0, -GRAVITY_MPS2]) < 0.15 * GRAVITY_MPS2:
             return None
         return (
             f"the imu reads {np.round(force, 2)} m/s² on a level deck, not [0 0 -9.81]; "

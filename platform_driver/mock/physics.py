@@ -4,9 +4,9 @@ import numpy as np
 
 from platform_driver.geometry import Point, place, solve_pose
 from platform_driver.numerics import Array, compiled
+from platform_driver.sensors.codecs.framing import GRAVITY_MPS2
 from platform_driver.servo import POSITION, VELOCITY, move
 
-GRAVITY = 9.80665
 IMU, MRU, BEAM, PAYLOAD = 0.0, 1.0, 2.0, 3.0  # a sensor's KIND
 # A sensor is one row of numbers. Its place is relative to the pivot; MOUNTING turns deck axes into its own.
 KIND, PERIOD, TAKEN, X, Y, Z, NEUTRAL = range(7)
@@ -38,7 +38,7 @@ def _feel(sensor: Array, legs: Array, joints: Array, deck: Array, sample: Array)
         felt[axis], felt[3 + axis] = (velocity - sensor[LAST_VELOCITY + axis]) / period, turn / period
         middle[3 + axis] = pose[3 + axis] - turn / 2
         sensor[LAST_VELOCITY + axis], sensor[LAST_ANGLES + axis] = velocity, pose[3 + axis]
-    felt[0], felt[1], felt[2] = _to_deck(middle, felt[0], felt[1], felt[2] - GRAVITY)
+    felt[0], felt[1], felt[2] = _to_deck(middle, felt[0], felt[1], felt[2] - GRAVITY_MPS2)
     x, y, z = _to_deck(middle, -felt[4] * np.sin(middle[5]), felt[4] * np.cos(middle[5]), felt[5])
     felt[3], felt[4], felt[5] = felt[3] + x, y, z
     for channel in range(6):
