@@ -163,7 +163,7 @@ def study(quick: bool) -> Findings:
     }
     deviations, limit_pct = [steady[case.name][0] for case in cases[:4]], _limit_pct()
     ratios = [default / oselm for oselm, _, default in steady.values()]
-    ratios += [through[name, "Default"][2] / through[name, "OS-ELM"][2] for name in changing]
+    ratios += [through[name, "Default"][at] / through[name, "OS-ELM"][at] for name in changing for at in (1, 2)]
     claims = [
         Claim(
             "OS-ELM tracks the carrier's pitch, roll, yaw and heave 12 s ahead",
