@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from experiments.files import check_output, write_columns
+from experiments.files import Written, check_output, write_columns
 from experiments.motion import Motion, load_motion
 from experiments.motion.base import knot_count
 from experiments.motion.statistics import write_plots
@@ -21,6 +21,7 @@ class Simulation:
     motion: Motion
     columns: dict[str, Array]
     page: Path | None
+    written: Written | None
 
 
 def _resampled(columns: dict[str, Array], rate_hz: float) -> dict[str, Array]:
@@ -63,8 +64,7 @@ def simulate_trial(
     if len(columns["time_s"]) < 6:
         raise ValueError(f"{trial.source}: {duration_s:g} s of this motion is fewer than six rows; raise duration_s")
     page = out.with_name(f"{out.stem}_plots.html") if out and plot else None
-    if out:
-        write_columns(out, columns)
+    written = write_columns(out, columns) if out else None
     if page:
         write_plots(page, motion, columns)
-    return Simulation(motion, columns, page)
+    return Simulation(motion, columns, page, written)

@@ -24,5 +24,4 @@ def convert(
     if repair:
         samples = files.repair(samples)
     tell(samples)
-    files.write_columns(out, samples.columns)
-    typer.echo(f"wrote {len(samples.columns['time_s']):,} rows to {out}")
+    typer.echo(files.write_columns(out, samples.columns))

@@ -30,10 +30,10 @@ def position(
     if track.wild_fixes:
         typer.echo(f"  {track.wild_fixes:,} fixes were left out, as further off than a ship can sail", err=True)
     forecast_m = navigation.predict_positions(track, horizons_s, predictor, train_s)
-    files.write_columns(out, navigation.forecast_columns(track, horizons_s, forecast_m))
+    written = files.write_columns(out, navigation.forecast_columns(track, horizons_s, forecast_m))
 
     typer.echo(f"Miss of the later fix, in metres\n{'':9}{predictor:>16}{'dead reckoning':>16}")
     typer.echo(f"{'ahead':>9}" + f"{'RMS':>8}{'95 %':>8}" * 2)
     for horizon_s, row in zip(horizons_s, navigation.scores(track, horizons_s, forecast_m), strict=True):
         typer.echo(f"{horizon_s:7g} s" + "".join(f"{miss_m:8.2f}" for miss_m in row))
-    typer.echo(f"wrote {len(track.time_s):,} rows to {out}")
+    typer.echo(written)

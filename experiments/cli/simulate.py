@@ -30,4 +30,4 @@ def simulate(
         typer.echo("  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]))
     time_s = done.columns["time_s"]
     plots = f", and plots to {done.page}" if done.page else ""
-    typer.echo(f"wrote {time_s[-1]:,.6g} s at full scale, {len(time_s):,} rows, to {out}{plots}")
+    typer.echo(f"{done.written} ({time_s[-1]:,.6g} s at full scale){plots}")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,6 +12,19 @@ from numpy.typing import ArrayLike
 
 Columns = Mapping[str, ArrayLike]
 BLOCK_ROWS = 250_000
+
+
+@dataclass
+class Written:
+    """As text, it is what a command says of its output."""
+
+    path: Path
+    replaced: bool
+    rows: int = 0
+
+    def __str__(self) -> str:
+        rows = f"{self.rows:,} rows"
+        return f"replaced {self.path} with {rows}" if self.replaced else f"wrote {rows} to {self.path}"
 
 
 def _write_csv(path: Path, frames: Iterator[pl.DataFrame]) -> None:
@@ -54,7 +68,7 @@ def _distinct(names: list[str]) -> list[str]:
     return names
 
 
-def _frames(blocks: Iterable[Columns]) -> Iterator[pl.DataFrame]:
+def _frames(blocks: Iterable[Columns], written: Written) -> Iterator[pl.DataFrame]:
     names: list[str] = []
     for block in blocks:
         if not names:
@@ -64,6 +78,7 @@ def _frames(blocks: Iterable[Columns]) -> Iterator[pl.DataFrame]:
         arrays = [np.asarray(block[name], dtype=np.float64) for name in names if name in block]
         if len(block) != len(names) or len(arrays) != len(names) or len({array.shape for array in arrays}) != 1:
             raise ValueError(f"every block needs the columns {', '.join(names)}, all of one length")
+        written.rows += len(arrays[0])
         for start in range(0, max(len(arrays[0]), 1), BLOCK_ROWS):
             yield pl.DataFrame(
                 {name: array[start : start + BLOCK_ROWS] for name, array in zip(plain, arrays, strict=True)}
@@ -81,16 +96,18 @@ def check_output(path: Path | str, inputs: Iterable[Path | str] = ()) -> None:
         raise ValueError(f"{path}: this is the input, which is never overwritten; choose another output file")
 
 
-def write_blocks(path: Path | str, blocks: Iterable[Columns], inputs: Iterable[Path | str] = ()) -> None:
+def write_blocks(path: Path | str, blocks: Iterable[Columns], inputs: Iterable[Path | str] = ()) -> Written:
     """Memory holds one block, or for .mat one column. NaN is an empty cell, and numbers read back exactly."""
     check_output(path, inputs)
     path = Path(path)
+    written = Written(path, replaced=path.exists())
     path.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=path.parent, prefix=".writing-") as folder:
         draft = Path(folder, "draft").resolve()
-        _WRITERS[path.suffix.lower()](draft, _frames(blocks))
+        _WRITERS[path.suffix.lower()](draft, _frames(blocks, written))
         draft.replace(path)
+    return written
 
 
-def write_columns(path: Path | str, columns: Columns, inputs: Iterable[Path | str] = ()) -> None:
-    write_blocks(path, [columns], inputs)
+def write_columns(path: Path | str, columns: Columns, inputs: Iterable[Path | str] = ()) -> Written:
+    return write_blocks(path, [columns], inputs)
