@@ -1,7 +1,6 @@
 """Runs a predictor over a record as a loop would. The harness keeps the future, and hands out copies of the past."""
 
 import time
-import traceback
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -9,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from predictors.forecast import Predictor, Task, make_predictor
+from predictors.forecast import MissingChannels, Predictor, Task, describe_failure, make_predictor
 from predictors.numerics import Array
 
 Spec = str | type[Predictor]
@@ -48,11 +47,10 @@ class Attempt:
         try:
             with threadpool_limits(1), np.errstate(all="ignore"):  # threads would change the last digits
                 (value, spread), step_s, fit_s = self._played()
-        except ValueError as error:
-            raise Failure(str(error)) from error
+        except MissingChannels as error:
+            raise Failure(f"{error}; add {','.join(error.channels)} to --using") from error
         except (Exception, SystemExit) as error:
-            frame = traceback.extract_tb(error.__traceback__)[-1]
-            raise Failure(f"{error!r} at {frame.filename}, line {frame.lineno}") from error
+            raise Failure(describe_failure(error)) from error
         if np.any(np.abs(value) > WILDEST):
             raise Failure("its forecasts grew without bound")
         given = ~np.isnan(value)
@@ -80,7 +78,4 @@ class Attempt:
 def _step_through(predictor: Predictor, samples: Array, outputs: Array) -> None:
     for sample, value, spread in zip(samples, *outputs, strict=True):
         predictor.observe(sample.copy())
-        forecast = predictor.forecast()
-        if np.size(forecast) != len(value) or forecast is None:
-            raise ValueError(f"forecast() must give one number for each of its {len(value)} horizons")
-        value[:], spread[:] = forecast, predictor.spread()
+        value[:], spread[:] = predictor.checked_outputs()

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from experiments.files import Samples
-from predictors.forecast import Forecasts, Task, make_predictor
+from predictors.forecast import Forecasts, MissingChannels, Task, describe_failure, make_predictor
 from predictors.numerics import Array
 
 RATE_ROWS = 24  # the rate comes from these alone, and none of them gets a forecast
@@ -24,15 +24,38 @@ def predict_record(
     predictor: str = "default",
     settings: Mapping[str, Any] = {},
 ) -> Forecasts:
-    """What `predictor` forecasts for the first of `channels` at each row, from that row and those before it."""
+    """What `predictor` forecasts for the first of `channels` at each row, from that row and those before it.
+
+    Other channels that the predictor needs are taken from the record.
+    """
+    try:
+        return _forecasts(samples, horizons_s, channels, predictor, settings)
+    except MissingChannels as missing:
+        return _forecasts(samples, horizons_s, [*channels, *missing.channels], predictor, settings)
+
+
+def _forecasts(
+    samples: Samples, horizons_s: Sequence[float], channels: Sequence[str], predictor: str, settings: Mapping[str, Any]
+) -> Forecasts:
     rate_hz, places, grid = even_record(samples, channels)
     task = Task(rate_hz, tuple(horizons_s), tuple(channels))
     newest = np.floor(places).astype(int)
-    outputs = np.array(make_predictor(predictor, task, **settings).run(grid))[:, newest]
+    outputs = _run(predictor, task, settings, grid)[:, newest]
     if (late := places > newest).any():
         outputs[:, late] = _between(grid, places[late], task, predictor, settings)
     outputs[:, :RATE_ROWS] = np.nan
     return Forecasts(*outputs)
+
+
+def _run(predictor: str, task: Task, settings: Mapping[str, Any], grid: Array) -> Array:
+    made = None
+    try:
+        made = make_predictor(predictor, task, **settings)
+        return np.array(made.run(grid))
+    except Exception as error:
+        if made is None and isinstance(error, ValueError):
+            raise  # a wrong name or setting
+        raise ValueError(f"{predictor} failed: {describe_failure(error)}") from error
 
 
 def even_record(samples: Samples, channels: Sequence[str]) -> tuple[float, Array, Array]:
@@ -90,7 +113,7 @@ def _between(grid: Array, places: Array, task: Task, predictor: str, settings: M
     shifts = np.array([0.0, 0.5, 1.0])
     wider = replace(task, horizons_s=tuple(np.add.outer(task.horizons_s, shifts / task.rate_hz).ravel()))
     newest = np.floor(places).astype(int)
-    outputs = np.array(make_predictor(predictor, wider, **settings).run(grid))[:, newest]
+    outputs = _run(predictor, wider, settings, grid)[:, newest]
     weights = _through(shifts - (places - newest)[:, None])
     between: Array = np.einsum("orhk,rk->orh", outputs.reshape(2, len(places), -1, len(shifts)), weights)
     return between

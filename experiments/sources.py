@@ -128,7 +128,7 @@ def load_case(source: Source | None, channels: Sequence[str], sampling: Sampling
 
 def _chosen(samples: Samples, channels: Sequence[str], spare: Sequence[str]) -> tuple[str, ...]:
     held = [name for name in spare if name in samples.columns and np.isfinite(samples.columns[name]).any()]
-    return tuple(dict.fromkeys([*channels, *held] or spare))
+    return tuple(samples.full_names([*channels, *held] or spare))
 
 
 def _simulated(trial: Trial, channels: Sequence[str], spare: Sequence[str], sampling: Sampling) -> Case:

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-PREDICTOR_HELP = "A name such as default or ar, file.py:Class, or a trained model.safetensors."
+PREDICTOR_HELP = "A name such as default or ar, file.py:Class, a trained model.safetensors or a tuned .toml."
 Horizons = Annotated[str, typer.Option(help="Seconds ahead, as in 1,2,5.")]
 Column = Annotated[str, typer.Option(help="The channel to forecast.")]
 Using = Annotated[str, typer.Option(help="Other channels that may help, as in pitch_deg,roll_deg.")]
@@ -12,9 +12,12 @@ Using = Annotated[str, typer.Option(help="Other channels that may help, as in pi
 
 def parse_horizons(text: str) -> list[float]:
     try:
-        return [float(word) for word in text.replace(",", " ").split()]
+        horizons_s = [float(word) for word in text.replace(",", " ").split()]
     except ValueError:
         raise ValueError(f"--horizons {text}: give seconds with commas between, as in 0.5,1,2") from None
+    if 0 in horizons_s:
+        raise ValueError(f"--horizons {text}: each must be above 0, and commas part them; write a half as 0.5")
+    return horizons_s
 
 
 def parse_channels(column: str, using: str) -> list[str]:

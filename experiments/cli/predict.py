@@ -26,17 +26,19 @@ def predict(
 
     from experiments import files, prediction
 
-    horizons_s, channels = forecasting.parse_horizons(horizons), forecasting.parse_channels(column, using)
-    names = prediction.column_names(column, horizons_s)
+    horizons_s = forecasting.parse_horizons(horizons)
     files.check_output(out, [motion_file])
     samples = read_input(motion_file, read)
+    channels = samples.full_names(forecasting.parse_channels(column, using))
+    names = prediction.column_names(channels[0], horizons_s)
     settings = forecasting.parse_settings(sets)
     forecasts = prediction.predict_record(samples, horizons_s, channels, predictor, settings)
     columns = {"time_s": samples.columns["time_s"], **dict(zip(names, forecasts.value.T, strict=True))}
     if intervals:
         for name, value, spread in zip(names, forecasts.value.T, forecasts.spread.T, strict=True):
             columns |= {f"{name}_low": value - spread, f"{name}_high": value + spread}
-    files.write_columns(out, columns)
-    typer.echo(f"wrote {len(forecasts.value):,} rows to {out}")
+    typer.echo(files.write_columns(out, columns))
     if np.isnan(forecasts.value).all():
         tell(f"every forecast is empty: the record ended before {predictor} had warmed up")
+    elif intervals and np.isnan(forecasts.spread).all():
+        tell(f"every interval is empty: {predictor} gave none; the default predictor does, once it has warmed up")

@@ -1,5 +1,6 @@
 """What the reader hands over, and what each format hands to the reader."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from experiments.files.quantities import QUANTITIES
+from experiments.files.quantities import QUANTITIES, is_unit
 from platform_driver.settings import nearest
 
 if TYPE_CHECKING:
@@ -44,6 +45,15 @@ class Samples:
     def rate_hz(self) -> float:
         """From the first 200 steps, so that it does not depend on where the file ends."""
         return 1 / usual_step_s(self.columns["time_s"][:201])
+
+    def full_names(self, names: Iterable[str]) -> list[str]:
+        """Each name once, with its unit if only one column fits: `pitch` is `pitch_deg`."""
+
+        def full(name: str) -> str:
+            fits = [each for each in self.columns if each.startswith(f"{name}_") and is_unit(each[len(name) :])]
+            return fits[0] if len(fits) == 1 and name not in self.columns else name
+
+        return list(dict.fromkeys(map(full, names)))
 
     def require(self, *names: str) -> list[Array]:
         """These columns, or an error that says how to get them."""

@@ -117,8 +117,19 @@ class Predictor(ABC):
         value, spread = np.empty((2, len(samples), len(self.task.horizons_s)))
         for index, sample in enumerate(self.checked(samples)):
             self.observe(sample)
-            value[index], spread[index] = self.forecast(), self.spread()
+            value[index], spread[index] = self.checked_outputs()
         return Forecasts(value, spread)
+
+    def checked_outputs(self) -> tuple[Array, Array]:
+        """`forecast()` and `spread()`, unless numpy would have to stretch one of them over the horizons."""
+        outputs, shape = (self.forecast(), self.spread()), (len(self.task.horizons_s),)
+        for name, output in zip(("forecast", "spread"), outputs, strict=True):
+            if np.shape(output) != shape:
+                raise ValueError(
+                    f"{name}() must give one number for each of its {shape[0]} horizons, as an array of shape {shape}, "
+                    f"not {np.shape(output)}; check the predictor with `heavebench conform`"
+                )
+        return outputs
 
     def checked(self, samples: Array) -> Array:
         """`samples` as rows of the task's channels. A flat array will do for a single channel."""

@@ -1,7 +1,6 @@
 """The checks that every predictor must pass before it is compared or given control."""
 
 import time
-import traceback
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -9,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from predictors.forecast.base import Predictor, Task
+from predictors.forecast.failures import describe_failure
 from predictors.forecast.registry import make_predictor
 from predictors.numerics import Array
 
@@ -39,8 +39,7 @@ def check_predictor(predictor: str | type[Predictor], task: Task = USUAL_TASK, /
         except _Failure as failure:
             checks.append(Check(name, False, str(failure)))
         except Exception as error:
-            frame = traceback.extract_tb(error.__traceback__)[-1]
-            checks.append(Check(name, False, f"{error!r} at {frame.filename}, line {frame.lineno}"))
+            checks.append(Check(name, False, describe_failure(error)))
         if not checks[0].passed:
             break  # nothing else can be judged
     return checks

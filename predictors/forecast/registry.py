@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from predictors.forecast.base import Predictor, Task
+from predictors.forecast.failures import OWN_MODULE
 from predictors.forecast.resampling import fit_to_task
 from predictors.forecast.tuned import TUNED_SUFFIX, read_tuned
 
@@ -52,7 +53,7 @@ def predictor_class(spec: str) -> type[Predictor]:
     elif offered := entry_points(group=ENTRY_POINTS, name=spec):
         found = _resolve(offered[spec].value, spec)
     else:
-        others = f"or give file.py:Class or model{MODEL_SUFFIX}"
+        others = f"or give file.py:Class, a trained model{MODEL_SUFFIX} or a tuned {TUNED_SUFFIX} file"
         raise ValueError(f"there is no predictor {spec!r}; {_choices(spec, predictor_names())}, {others}")
     if not (isinstance(found, type) and issubclass(found, Predictor)):
         raise ValueError(f"{spec} must be a subclass of predictors.forecast.Predictor")
@@ -82,7 +83,8 @@ def make_predictor(spec: str | type[Predictor], task: Task, /, **settings: Any) 
     try:
         return fit_to_task(predictor, task)
     except ValueError as error:
-        raise ValueError(f"{name}: {error}") from error
+        error.args = (f"{name}: {error}",)
+        raise
 
 
 def _check_settings(spec: str, settings: dict[str, Any], parameters: list[inspect.Parameter]) -> None:
@@ -121,7 +123,7 @@ def _load_model(path: str) -> Predictor:
 def _from_file(path: Path, name: str) -> Any:
     if not path.is_file():
         raise ValueError(f"there is no file {path}; give the predictor as path/to/file.py:Class")
-    spec = importlib.util.spec_from_file_location(f"own_predictor_{path.stem}", path)
+    spec = importlib.util.spec_from_file_location(OWN_MODULE + path.stem, path)
     assert spec is not None
     assert spec.loader is not None
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)

@@ -8,6 +8,7 @@ import numpy as np
 
 from predictors.background import Background
 from predictors.forecast.base import Predictor, Task
+from predictors.forecast.failures import MissingChannels
 from predictors.numerics import Array
 
 DELAY_STEPS = 2  # half the width of the anti-aliasing window, in the predictor's own samples
@@ -79,12 +80,13 @@ class Resampled(Predictor):
     def observe(self, sample: Array) -> None:
         decimated = self._decimator.push(np.asarray(sample)[self._columns])
         if decimated is not None:
-            self.inner.observe(decimated)
             count = len(self.inner.task.horizons_s)
-            self._values[:count], self._spreads[:count] = self.inner.forecast(), self.inner.spread()
+            self._values[:count] = self._spreads[:count] = np.nan  # what is served if `inner` raises
             self._values[count:-1] = self._values[count + 1 :]
             if math.isfinite(decimated[0]):
                 self._values[-1] = decimated[0]
+            self.inner.observe(decimated)
+            self._values[:count], self._spreads[:count] = self.inner.checked_outputs()
 
     def forecast(self) -> Array:
         return self._at_horizons(self._values)
@@ -190,7 +192,11 @@ def _check_channels_and_rate(own: Task, task: Task) -> None:
     if own.channels[0] != task.channels[0]:
         raise ValueError(f"the predictor forecasts {own.channels[0]}, not {task.channels[0]}; choose another")
     if missing := [name for name in own.channels if name not in task.channels]:
-        raise ValueError(f"the predictor also needs {', '.join(missing)}; it was given only {', '.join(task.channels)}")
+        error = MissingChannels(
+            f"the predictor also needs {', '.join(missing)}; it was given only {', '.join(task.channels)}"
+        )
+        error.channels = tuple(missing)
+        raise error
     if own.rate_hz > task.rate_hz * (1 + SAME_RATE):
         raise ValueError(
             f"the predictor needs samples at {own.rate_hz:g} Hz or faster, and these come at {task.rate_hz:g} Hz; "

@@ -76,6 +76,48 @@ def test_the_file_has_a_column_per_horizon_in_order_and_equals_the_class(tmp_pat
     assert last["pitch_deg_in_1s_low"] + 0.5 < last["pitch_deg_in_1s"] < last["pitch_deg_in_1s_high"] - 0.5
 
 
+OWN = """from dataclasses import replace
+import numpy as np
+from predictors.forecast.kinematic import Hold
+class Bug(Hold):
+    def forecast(self):
+        return np.linalg.inv(np.zeros((2, 2)))
+class Pitch(Hold):
+    def __init__(self, task):
+        super().__init__(replace(task, channels=("heave_m", "pitch_deg")))
+    def observe(self, sample):
+        self.pitch = sample[1:]
+    def forecast(self):
+        return self.pitch
+    def spread(self):
+        return self.pitch * np.nan
+"""
+
+
+@pytest.fixture
+def own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "own.py").write_text(OWN)
+    write_columns("in.csv", record(np.arange(50.0)).columns)
+    return lambda *options: predict("in.csv", "--horizons", "1", "--out", "out.csv", *options).output
+
+
+def test_a_predictor_that_raises_is_told_in_one_line_with_its_own_place(own):
+    with pytest.raises(ValueError, match=r"^own.py:Bug failed: LinAlgError.* at \S*own.py, line 6$"):
+        own("--predictor", "own.py:Bug")
+
+
+def test_a_predictor_gets_the_channels_it_needs_and_missing_intervals_are_told(own):
+    assert "every interval is empty" in own("--predictor", "own.py:Pitch", "--intervals")
+    assert read_samples("out.csv").columns["heave_m_in_1s"][-1] == pytest.approx(heave(50.0))
+
+
+def test_a_column_needs_no_unit_and_a_replaced_file_is_told(own):
+    assert "wrote 50 rows to out.csv" in own("--column", "pitch", "--using", "heave,pitch_deg")
+    assert list(read_samples("out.csv").columns) == ["time_s", "pitch_deg_in_1s"]
+    assert "replaced out.csv with 50 rows" in own()
+
+
 def test_a_record_too_short_to_learn_from_says_so(tmp_path):
     write_columns(tmp_path / "in.csv", record(np.arange(10.0)).columns)
     assert (
@@ -87,10 +129,11 @@ def test_a_record_too_short_to_learn_from_says_so(tmp_path):
     ("options", "message"),
     [
         (["--horizons", "1s"], "seconds with commas"),
+        (["--horizons", "0,5"], "write a half as 0.5"),
         (["--horizons", "1,1"], "given twice"),
         (["--horizons=-1"], "from 0 to 600"),
         (["--horizons", "1", "--using", "pich_deg"], "pitch_deg"),
-        (["--horizons", "1", "--predictor", "arr"], "did you mean 'ar'"),
+        (["--horizons", "1", "--predictor", "arr"], "did you mean 'ar'.* tuned .toml"),
         (["--horizons", "1", "--out", "in.csv"], "never overwritten"),
     ],
 )

@@ -85,3 +85,21 @@ def test_the_background_is_the_inner_predictors():
 def test_what_cannot_be_served_is_refused(own, message):
     with pytest.raises(ValueError, match=message):
         fit_to_task(KnownSine(own), TASK)
+
+
+def test_a_predictor_that_raises_leaves_no_stale_forecast():
+    inner = KnownSine(at_rate(TASK, 20))
+    wrapped = fit_to_task(inner, TASK)
+    assert np.isfinite(wrapped.run(SAMPLES[:500]).value[-1]).all()
+    inner.observe = lambda sample: 1 / 0
+    with pytest.raises(ZeroDivisionError):
+        wrapped.run(SAMPLES[500:])
+    assert np.isnan(wrapped.forecast()).all()
+
+
+@pytest.mark.parametrize("own", [TASK, at_rate(TASK, 20)])
+def test_one_number_is_not_stretched_over_the_horizons(own):
+    inner = KnownSine(own)
+    inner.forecast = lambda: 1.0
+    with pytest.raises(ValueError, match=r"forecast.* one number for each .*heavebench conform"):
+        fit_to_task(inner, TASK).run(SAMPLES)
