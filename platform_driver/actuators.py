@@ -2,18 +2,24 @@
 
 from functools import lru_cache
 from itertools import product
-from typing import Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
-from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator, model_validator
+from pydantic import Field, PositiveFloat, field_validator, model_validator
 
 from platform_driver.device import Device
-from platform_driver.geometry import POSE_COLUMNS, POSE_UNITS, Geometry, Size, leg_jacobian
+from platform_driver.geometry import POSE_COLUMNS, POSE_UNITS, Geometry, leg_jacobian
 from platform_driver.modbus.maps import POSITION, DriveMap, with_defaults
 from platform_driver.numerics import Array
 from platform_driver.settings import Settings
 
 LEAST_STIFFNESS = 0.1  # of the Jacobian's determinant at neutral
+
+# Above any real bench, and below a usual value in millimetres, which would in effect remove the limit.
+Speed = Annotated[float, Field(gt=0, le=10)]
+Acceleration = Annotated[float, Field(gt=0, le=100)]
+Travel = Annotated[float, Field(ge=0, le=5)]
+FollowingError = Annotated[float, Field(gt=0, lt=1)]
 
 
 class Drive(NamedTuple):
@@ -32,12 +38,12 @@ class Servo(Device):
     """An actuator's limits, and how it follows: a dead time, then a second-order lag."""
 
     map: DriveMap = Field(default_factory=dict, validate_default=True)
-    speed_mps: PositiveFloat
-    acceleration_mps2: PositiveFloat
+    speed_mps: Speed
+    acceleration_mps2: Acceleration
     dead_time_s: float = Field(ge=0, le=2)
     bandwidth_hz: float = Field(gt=0, le=10_000)
     damping: PositiveFloat = 0.8
-    following_error_m: PositiveFloat
+    following_error_m: FollowingError
 
     @field_validator("map", mode="before")
     @classmethod
@@ -62,9 +68,9 @@ class Servo(Device):
 class Envelope(Settings):
     """How far the pivot may go from neutral, either way."""
 
-    surge_m: NonNegativeFloat = 0.20
-    sway_m: NonNegativeFloat = 0.20
-    heave_m: NonNegativeFloat = 0.22
+    surge_m: Travel = 0.20
+    sway_m: Travel = 0.20
+    heave_m: Travel = 0.22
     roll_deg: float = Field(20.0, ge=0, lt=90)
     pitch_deg: float = Field(20.0, ge=0, lt=90)
     yaw_deg: float = Field(20.0, ge=0, le=180)
@@ -108,11 +114,11 @@ class Table(Servo):
     geometry: Geometry = Field(default_factory=Geometry)
     envelope: Envelope = Field(default_factory=Envelope)
     park_heave_m: float = -0.18
-    speed_mps: PositiveFloat = 0.6
-    acceleration_mps2: PositiveFloat = 6.0
+    speed_mps: Speed = 0.6
+    acceleration_mps2: Acceleration = 6.0
     dead_time_s: float = Field(0.010, ge=0, le=2)
     bandwidth_hz: float = Field(8.0, gt=0, le=10_000)
-    following_error_m: PositiveFloat = 0.015
+    following_error_m: FollowingError = 0.015
 
     @model_validator(mode="after")
     def _is_usable(self) -> Self:
@@ -131,14 +137,21 @@ class Table(Servo):
                 raise ValueError(
                     f"the table is at or near a singularity at {where}; narrow the envelope or check the geometry"
                 )
-        base, top = self.geometry.joints
-        parked = np.linalg.norm(top - base - [0, 0, self.park_heave_m], axis=1)
-        reached = self.geometry.leg_min_m <= parked.min() and parked.max() <= self.geometry.leg_max_m
-        if not reached or abs(self.park_heave_m) > self.envelope.heave_m:
+        low_m, high_m = self._heave_range_m()
+        if not low_m <= self.park_heave_m <= high_m:
+            default = "" if "park_heave_m" in self.model_fields_set else ", the default,"
             raise ValueError(
-                f"park_heave_m = {self.park_heave_m} is beyond the legs' stroke or envelope.heave_m; move it nearer 0"
+                f"park_heave_m = {self.park_heave_m}{default} is beyond the legs' stroke or envelope.heave_m; "
+                f"set it from {np.ceil(low_m * 1000) / 1000:g} to {np.floor(high_m * 1000) / 1000:g}"
             )
         return self
+
+    def _heave_range_m(self) -> tuple[float, float]:
+        """How far the level deck can sink and rise."""
+        base, top = self.geometry.joints
+        across, down = np.linalg.norm((top - base)[:, :2], axis=1), (top - base)[:, 2]
+        low, high = (np.sqrt(np.maximum(leg_m**2 - across**2, 0)) + down for leg_m in self.stroke_limits_m)
+        return max(low.max(), -self.envelope.heave_m), min(high.min(), self.envelope.heave_m)
 
     @property
     def stroke_limits_m(self) -> tuple[float, float]:
@@ -163,12 +176,12 @@ class Table(Servo):
 class Compensator(Servo):
     """With no url it is modelled."""
 
-    stroke_m: Size = 0.25  # either way
-    speed_mps: PositiveFloat = 1.0
-    acceleration_mps2: PositiveFloat = 10.0
+    stroke_m: Annotated[Travel, Field(gt=0)] = 0.25  # either way
+    speed_mps: Speed = 1.0
+    acceleration_mps2: Acceleration = 10.0
     dead_time_s: float = Field(0.060, ge=0, le=2)
     bandwidth_hz: float = Field(4.0, gt=0, le=10_000)
-    following_error_m: PositiveFloat = 0.08
+    following_error_m: FollowingError = 0.08
 
     @field_validator("map")
     @classmethod

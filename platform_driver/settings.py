@@ -6,12 +6,23 @@ import tomllib
 import unicodedata
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, get_args, get_origin
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, ValidationInfo, model_validator
 from pydantic_core import ErrorDetails
 
 MOST_BYTES = 1_000_000
+_UNITS = {
+    "m": "metres",
+    "mps": "m/s",
+    "mps2": "m/s²",
+    "s": "seconds",
+    "hz": "Hz",
+    "deg": "degrees",
+    "radps": "rad/s",
+    "kn": "knots",
+    "pct": "per cent",
+}
 
 
 def beside_the_file(path: Path, info: ValidationInfo) -> Path:
@@ -21,11 +32,34 @@ def beside_the_file(path: Path, info: ValidationInfo) -> Path:
 RelativePath = Annotated[Path, AfterValidator(beside_the_file)]
 
 
+def _close(name: str, known: list[str]) -> list[str]:
+    with_unit = [each for each in known if each.rpartition("_")[0] == name]
+    return with_unit[:1] or difflib.get_close_matches(name, known, n=1, cutoff=0.7)
+
+
 def nearest(name: str, known: Iterable[str]) -> str:
     """The remedy for an unknown name."""
     known = list(known)
-    close = difflib.get_close_matches(name, known, n=1, cutoff=0.5)
+    close = _close(name, known)
     return f"did you mean {close[0]}?" if close else f"choose from {', '.join(known)}"
+
+
+def _meant(key: str, model: type[BaseModel]) -> list[str]:
+    """What an unknown key may stand for: the same key one table down, or else a like one here."""
+    below = [
+        f"{name}.{key}"
+        for name, field in model.model_fields.items()
+        for kind in get_args(field.annotation) or [field.annotation]
+        if get_origin(field.annotation) is not tuple and key in getattr(kind, "model_fields", ())
+    ]
+    return below or _close(key, list(model.model_fields))
+
+
+def _unknown(key: str, model: type[BaseModel]) -> str:
+    meant = _meant(key, model)
+    return f"unknown key {key}: " + (
+        f"did you mean {' or '.join(meant)}?" if meant else nearest(key, model.model_fields)
+    )
 
 
 class Settings(BaseModel):
@@ -42,7 +76,7 @@ class Settings(BaseModel):
         if len(tidy) < len(data):
             raise ValueError("a key is given twice, in different letter case; keep one")
         if unknown := [key for key in tidy if key not in cls.model_fields]:
-            raise ValueError("; ".join(f"unknown key {key}: {nearest(key, cls.model_fields)}" for key in unknown))
+            raise ValueError("; ".join(_unknown(key, cls) for key in unknown))
         return tidy
 
 
@@ -63,6 +97,8 @@ def read_toml(path: Path) -> dict[str, Any]:
     except RecursionError:
         raise ValueError(f"{path}: its values are nested too deeply; flatten them") from None
     except tomllib.TOMLDecodeError as error:
+        if path.suffix.lower() != ".toml":
+            raise ValueError(f"{path}: this is not a settings file ({error}); give a .toml file here") from None
         if place := re.search(r"at line (\d+), column (\d+)", str(error)):
             # Text pasted from a page or a word processor holds characters that look like the right ones.
             character = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
@@ -107,6 +143,9 @@ def _problem(error: ErrorDetails) -> str:
     message = error["msg"].removeprefix("Value error, ")
     if error["type"] != "value_error" and isinstance(error["input"], str | int | float) and "password" not in field:
         message += f", not {error['input']!r}"
+    unit = _UNITS.get(field.rpartition("_")[2].partition(".")[0])
+    if unit and error["type"].startswith(("less_than", "greater_than")):
+        message += f"; give it in {unit}"
     return f"{field}: {message}" if field else message
 
 
@@ -115,4 +154,11 @@ def validate(model: type[Model], data: Mapping[str, Any], source: Path | str) ->
     try:
         return model.model_validate(data, context={"folder": source.parent if isinstance(source, Path) else ""})
     except ValidationError as failure:
+        keys = [str(key).strip().lower() for key in data]
+        strange = [key for key in keys if key not in model.model_fields and not _meant(key, model)]
+        if isinstance(source, Path) and len(strange) >= max(2, len(keys) / 2):
+            raise ValueError(
+                f"{source}: this is not the kind of file that is wanted here. "
+                f"It has {', '.join(strange[:6])}; the right kind has {', '.join(model.model_fields)}"
+            ) from None
         raise ValueError("\n".join(f"{source}: {_problem(error)}" for error in failure.errors())) from None

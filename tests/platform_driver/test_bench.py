@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from platform_driver import Bench, load_bench
@@ -26,6 +27,14 @@ def test_example_benches_load_and_survive_being_recorded(name):
         ),
         ("table.geometry.leg_max_m = 1300", "leg_max_m: .* less than or equal to 20"),
         ("table.park_heave_m = -0.3", "park_heave_m = -0.3 is beyond"),
+        ("table.envelope.heave_m = 0.1", "-0.18, the default, is beyond .* from -0.1 to 0.1"),
+        ("table.speed_mps = 250", "speed_mps: .* not 250; give it in m/s"),
+        ("table.acceleration_mps2 = 6000", "give it in m/s²"),
+        ("table.following_error_m = 15", "give it in metres"),
+        ("compensator.stroke_m = 15", "give it in metres"),
+        ("compensator.stroke_m = 0", "greater than 0"),
+        ("stroke_m = 0.2\ndeadline_s = 1", "did you mean compensator.stroke_m.* did you mean safety.deadline_s"),
+        ("duration_s = 9\nmotion.hs_m = 2", "not the kind of file .* has duration_s, motion; .* table, compensator"),
         ("table.legs = [{ unit = 1 }]", "list six"),
         ("table.legs = [{}, {}, {}, {}, {}, {}]", "take `position`"),
         ("table.map.setpoints.legs.address = 0", "table.map.control: Field required"),
@@ -46,6 +55,24 @@ def test_a_mistake_is_refused_by_file_and_remedy(tmp_path, text, message):
     (path := tmp_path / "lab.toml").write_text(text)
     with pytest.raises(ValueError, match=f"(?s)lab.toml: .*({message})"):
         load_bench(path)
+
+
+def test_a_data_file_is_not_taken_for_a_mistyped_bench(tmp_path):
+    (path := tmp_path / "sea.csv").write_text("time_s,heave_m\n0,1\n")
+    with pytest.raises(ValueError, match="not a settings file"):
+        load_bench(path)
+
+
+def test_the_range_offered_for_parking_ends_where_a_leg_does():
+    def parked(heave_m):
+        return load_bench(None, {"table": {"park_heave_m": heave_m, "envelope": {"heave_m": 0.5}}}).table
+
+    with pytest.raises(ValueError, match="set it from") as refusal:
+        parked(-0.5)
+    low_m, high_m = map(float, str(refusal.value).split()[-3::2])
+    for heave_m, leg_m in ((low_m, 0.85), (high_m, 1.30)):
+        base, top = parked(heave_m).geometry.joints
+        assert np.linalg.norm(top - base - [0, 0, heave_m], axis=1) == pytest.approx(leg_m, abs=1e-3)
 
 
 def test_a_map_of_one_s_own_needs_a_signature(tmp_path):
