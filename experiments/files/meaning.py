@@ -164,6 +164,7 @@ def clean_columns(table: Table, options: ReadOptions) -> dict[str, Array]:
         key, names = kind if entries[1:] else entries[0][0], ", ".join(name for _, name in entries)
         questions.append(
             f"{names} {'have' if entries[1:] else 'has'} no known unit; set units.{key} to {USUAL_UNITS[kind]}"
+            + ", or save the file as CSV UTF-8: its present encoding hides a character" * ("\ufffd" in names)
         )
     if questions:
         raise OpenQuestion("\n  ".join(questions))

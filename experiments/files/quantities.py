@@ -109,10 +109,18 @@ _BY_ALIAS = {
     for quantity, owner in product(QUANTITIES.values(), _OWNERS)
     for rank, alias in enumerate((quantity.name, *quantity.aliases))
 }
+# Excel on Windows saves ², µ and ° as one byte each, which reads as U+FFFD. Its place tells which it was.
+_LOST_SIGNS = {
+    r"(?<=[/p]s)\ufffd": "²",
+    r"(?<![^\W_])\ufffd(?=[sm]\b)": "μ",
+    r"(?<![^\s(\[_])\ufffd(?![\w\ufffd])": "°",
+}
 
 
 def words(text: str) -> list[str]:
     """`AccX (m/s²)` as acc, x, m, s2."""
+    for place, sign in _LOST_SIGNS.items():
+        text = re.sub(place, sign, text)
     text = unicodedata.normalize("NFKC", text.replace("º", "°")).replace("°", " deg ")
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", text).lower())
 

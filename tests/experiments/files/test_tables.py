@@ -161,3 +161,12 @@ def test_cutting_off_the_end_changes_no_earlier_row(read, monkeypatch, seed, kee
     whole, cut = read("".join(lines)).columns, read("".join(lines[:keep])).columns
     np.testing.assert_equal(cut, {name: values[: len(cut["time_s"])] for name, values in whole.items()})
     assert len(whole["time_s"]) == np.count_nonzero(steps)
+
+
+def test_units_survive_excel_s_windows_encoding(read):
+    text = "Time [µs];Roll [°];AccZ (m/s²);GyroX [°/s];Jerk (m/s²)\n0;1,5;9;180;1\n500000;2,5;8;90;2\n"
+    found = as_lists(read(text.encode("cp1252")))
+    assert found == as_lists(read(text))
+    assert (found["time_s"], found["roll_deg"]) == ([0, 0.5], [1.5, 2.5])
+    with pytest.raises(ValueError, match=r"no known unit.*CSV UTF-8"):
+        read("time_s,Heave [µm]\n0,1\n1,2\n".encode("cp1252"))
