@@ -16,6 +16,7 @@ _TEMPLATE = """<!doctype html>
 <style>
 body { font: 16px/1.5 system-ui, sans-serif; color: #1c2530; max-width: 58rem; margin: 2rem auto; padding: 0 1rem }
 h2 { font-size: 1.2rem; margin: 2rem 0 .5rem } img { width: 100% } div { overflow-x: auto }
+span { white-space: nowrap }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums } th { border-bottom: 2px solid #1c2530 }
 td, th { padding: .25rem 1.2rem .25rem 0; text-align: left } td { border-bottom: 1px solid #dde2e8 }
 </style></head><body><h1>{{ title }}</h1>
@@ -24,7 +25,9 @@ td, th { padding: .25rem 1.2rem .25rem 0; text-align: left } td { border-bottom:
 {% if section.text %}<p>{{ section.text }}</p>{% endif %}
 {% if section.rows %}<div><table>
 {% if section.header %}<tr>{% for cell in section.header %}<th>{{ cell }}</th>{% endfor %}</tr>{% endif %}
-{% for row in section.rows %}<tr>{% for cell in row %}<td>{{ cell }}</td>{% endfor %}</tr>
+{% for row in section.rows %}<tr>{% for cell in row %}<td>{% for piece in around_ranges(cell) %}
+{% if loop.index is even %}<span>{{ piece }}</span>{% else %}{{ piece }}{% endif %}
+{% endfor %}</td>{% endfor %}</tr>
 {% endfor %}</table></div>{% endif %}
 {% if image %}<img alt="{{ section.heading }}" src="data:image/svg+xml;base64,{{ image }}">{% endif %}
 {% endfor %}</body></html>
@@ -67,7 +70,12 @@ def _image(section: Section, folder: Path) -> str:
     return base64.b64encode(drawing.getvalue()).decode()
 
 
+def _around_ranges(cell: object) -> list[str]:
+    """Every second piece is a range such as (0.98–1.05), which a browser would break after its dash."""
+    return re.split(r"(\([\d.e+]+–[\d.e+]+\))", str(cell))
+
+
 def write_page(path: Path, title: str, sections: Sequence[Section]) -> None:
     template = jinja2.Environment(autoescape=True, trim_blocks=True).from_string(_TEMPLATE)
     drawn = [(section, _image(section, path.parent / "figures")) for section in sections]
-    path.write_text(template.render(title=title, sections=drawn), encoding="utf-8")
+    path.write_text(template.render(title=title, sections=drawn, around_ranges=_around_ranges), encoding="utf-8")

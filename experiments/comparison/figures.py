@@ -52,6 +52,8 @@ def _finish(figure: Figure, x_label: str) -> Figure:
 def errors(standings: Standings, reference: str) -> Figure:
     figure, horizons_s = new_figure(3.8), np.array(standings.course.task.horizons_s)
     rivals = standings.against(reference) if reference in standings.answers else {}
+    if len(rivals) > 1:
+        rivals = {name: rows for name, rows in rivals.items() if name != "none"}  # it would flatten the real rivals
     panels = figure.subplots(1, 1 + bool(rivals), squeeze=False)[0]
     rmse, low, high = (standings.figure(key) for key in ("rmse", "rmse_low", "rmse_high"))
     for name, percent in standings.figure("rmse_pct").items():

@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 from experiments import load_trial
-from experiments.comparison import Entrant, Sampling, compare
+from experiments.comparison import Entrant, Sampling, compare, figures
 from experiments.files import Samples
+from experiments.page import Section, write_page
 from predictors.forecast import Range
 from predictors.forecast.kinematic import Hold
 from tests.trials import SEA
@@ -174,3 +175,12 @@ def test_bad_input_is_refused_before_anything_is_written(command, options, messa
     with pytest.raises(ValueError, match=message):
         command(f"compare sine.csv --out o {options}")
     assert not Path("o").exists()
+
+
+def test_the_ratio_plot_leaves_out_none_and_no_interval_wraps(tmp_path):
+    standings = contest("velocity", baselines=["ar", "none"])
+    left, right = ({line.get_label() for line in axes.lines} for axes in figures.errors(standings, "ar").axes)
+    assert "none" in left - right
+    assert "velocity" in right
+    write_page(tmp_path / "page.html", "", [Section(rows=[["<b> 1.02 (0.98–1.05)", 3]])])
+    assert "<td>&lt;b&gt; 1.02 <span>(0.98–1.05)</span></td><td>3</td>" in (tmp_path / "page.html").read_text("utf-8")
