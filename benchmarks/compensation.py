@@ -25,20 +25,18 @@ SUPPLY = Path(__file__).parents[1] / "examples" / "supply_vessel.toml"
 
 def standard_pct(folder, summary):
     bench, names = Bench(), SAMPLE_COLUMNS["imu"]
-    ticks = Record(folder / "run.mcap").columns("time_s", "laser_heave_m", "imu_age_ms", *names)
+    ticks = Record(folder / "run.mcap").columns("time_s", "laser_heave_m", *names)
     time_s, laser_m, axis = ticks["time_s"], ticks["laser_heave_m"], bench.compensator
     step_s, omega = np.median(np.diff(time_s)), 2 * np.pi * axis.bandwidth_hz
     lag = signal.bilinear([omega**2], [1, 2 * axis.damping * omega, omega**2], 1 / step_s)
     scored = (time_s >= summary["scored_from_s"]) & (time_s <= summary["scored_to_s"]) & np.isfinite(laser_m)
     setup = ImuSetup(bench.imu.rate_hz, lever_arm_m=tuple(-np.array(bench.imu.position_m)), deck_axes=True)
     samples = np.where(time_s[:, None] > -3, np.column_stack([ticks[name] for name in names]), np.nan)
-    residuals = []
+    late_s, residuals = bench.imu.delay_s + step_s / 2 + axis.dead_time_s, []
     for cutoff in np.geomspace(0.08, 1.2, 20).tolist():
-        rows = make_estimator("standard", setup, cutoff_radps=cutoff).run(time_s - ticks["imu_age_ms"] / 1000, samples)
+        rows = make_estimator("standard", setup, cutoff_radps=cutoff).run(time_s, samples)
         lagged = signal.lfilter(*lag, np.nan_to_num(rows[:, :3]), axis=0)
-        moves = np.column_stack(
-            [np.interp(time_s[scored] - axis.dead_time_s - step_s / 2, time_s, x) for x in lagged.T]
-        )
+        moves = np.column_stack([np.interp(time_s[scored] - late_s, time_s, x) for x in lagged.T])
         residuals.append(np.linalg.lstsq(moves, laser_m[scored])[1].item())
     return 100 * (1 - np.sqrt(min(residuals) / np.sum(laser_m[scored] ** 2)))
 

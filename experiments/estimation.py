@@ -1,6 +1,7 @@
 """Heave from an IMU file."""
 
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,7 +19,23 @@ from predictors.heave import (
 )
 from predictors.numerics import Array
 
+if TYPE_CHECKING:
+    from platform_driver.bench import Bench
+
 _GRAVITY_SAMPLES = 2000
+
+
+def bench_of(imu_file: Path, bench_file: Path | None) -> "Bench | None":
+    """The bench that is named, or else the one that a run was recorded on."""
+    if bench_file:
+        from platform_driver.bench import load_bench
+
+        return load_bench(bench_file)
+    if imu_file.is_dir() or imu_file.suffix.lower() == ".mcap":
+        from hil import Record
+
+        return Record(imu_file).header.setup.bench
+    return None
 
 
 def _imu_samples(samples: Samples) -> Array:

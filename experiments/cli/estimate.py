@@ -9,7 +9,7 @@ from experiments.cli.reading import Read, read_input
 
 
 def estimate(
-    imu_file: Annotated[Path, typer.Argument(help="Times, three accelerations and three angular rates.")],
+    imu_file: Annotated[Path, typer.Argument(help="Times, three accelerations and three angular rates; or a run.")],
     out: Annotated[Path, typer.Option(help="The estimates: .csv, .parquet or .mat.")],
     imu: Annotated[
         str | None, typer.Option(metavar="GRADE", help="industrial (the default), consumer or none.")
@@ -43,10 +43,7 @@ def estimate(
     if taken := settings.keys() & {"samples", "noise", "method", "lever_arm_m", "name", "setup"}:
         raise ValueError(f"--set {taken.pop()}: that is not a setting of a method; see heavebench estimate --help")
     noise: Any = imu or "industrial"
-    if bench:
-        from platform_driver.bench import load_bench
-
-        rig = load_bench(bench)
+    if rig := estimation.bench_of(imu_file, bench):
         noise = imu or rig.imu.model_dump()["noise"]
         lever_arm = lever_arm or tuple(np.subtract(rig.control_point_m, rig.imu.position_m).tolist())
     if rest:
@@ -57,8 +54,15 @@ def estimate(
 
     trusted = columns["trust"] > 0.5
     typer.echo(f"wrote {len(trusted):,} rows to {out}{' (laser-aided)' if 'laser_aided' in columns else ''}")
+    if not lever_arm:
+        typer.echo("this is the heave of the IMU itself; for another point, give --lever-arm or --bench")
     if trusted.any():
         heave_m, error_m = (np.sqrt(np.mean(columns[name][trusted] ** 2)) for name in ("heave_m", "heave_sd_m"))
         typer.echo(f"{trusted.mean():.0%} of them are trusted: heave {heave_m:.3g} m RMS, give or take {error_m:.2g} m")
-    else:
-        typer.echo("none of them is trusted: the record is too short, or its heave is lost in the sensor's noise")
+    if trusted.mean() < 0.7:
+        typer.echo(
+            "rows are not trusted where their error (heave_sd_m) may pass half the RMS heave: in a calm, after the "
+            "start or a long gap, or with a sensor that is noisy or sampled slowly for these waves"
+        )
+        if method != "offline":
+            typer.echo("if the estimate need not be causal, --method offline is far more accurate")

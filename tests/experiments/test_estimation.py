@@ -4,6 +4,7 @@ from scipy import signal
 from typer.testing import CliRunner
 
 from benchmarks.estimation_seas import rms, sail, sea
+from experiments import run_trial
 from experiments.cli import build_app
 from experiments.estimation import estimate_heave
 from experiments.files import read_samples, write_columns
@@ -40,6 +41,7 @@ def test_it_writes_a_row_for_each_row_and_cutting_the_file_changes_none(tmp_path
     assert error_m(whole, voyage) < 0.08 * 0.03
     assert rms((whole["roll_deg"] - np.degrees(voyage.poses[:, 3]))[3000:]) < 0.5
     assert "6,000 rows" in said
+    assert "of the IMU itself" in said
     np.testing.assert_array_equal(early, whole[:2345])
 
 
@@ -50,6 +52,24 @@ def test_a_bench_file_and_an_option_give_the_same_lever_arm(tmp_path):
     from_bench, _ = estimate(path, "--bench", bench)
     assert error_m(from_bench, voyage) < 0.06 * 0.03
     np.testing.assert_array_equal(from_bench, estimate(path, "--lever-arm", -0.6, -0.4, 0)[0])
+
+
+def test_a_run_supplies_its_own_lever_arm(tmp_path):
+    motion = {"sea": "jonswap", "hs_m": 2.5, "tp_s": 9.0, "vessel": "supply", "heading_deg": 135, "scale": 16}
+    run_trial({"duration_s": 40, "settle_s": 20, "motion": motion}, tmp_path / "run", fast=True, report=False)
+    played = read_samples(tmp_path / "run").columns
+    carried, left = (
+        np.nanstd((estimate(tmp_path / "run", *options)[0]["heave_m"] - played["laser_heave_m"])[4000:7000])
+        for options in ((), ("--lever-arm", 0, 0, 0))
+    )
+    in_the_run = np.nanstd((played["estimated_heave_m"] - played["laser_heave_m"])[4000:7000])
+    assert carried < 1.3 * in_the_run < left
+
+
+def test_too_short_a_record_is_not_trusted_and_the_summary_says_why(tmp_path):
+    table, said = estimate(save(tmp_path / "imu.csv", sail(POSES, TIME_S), 200))
+    assert table["trust"].max() < 0.5
+    assert "not trusted where" in said
 
 
 def test_a_recording_at_rest_corrects_a_wrong_grade(tmp_path):
