@@ -75,13 +75,18 @@ class _Fitting:
         return bool(np.any(np.abs(inner) > 2 * self._table.envelope.limits[3:]))
 
     def culprit(self) -> str:
-        """The axis that is furthest from fitting by itself, at the scale that suits the whole motion best."""
-        scale = min((1.0, 4.0, 16.0, 64.0, 256.0), key=lambda scale: self.usage(scale).max())
-        alone = {axis: self.usage(scale, AXES.index(axis)) for axis in self._motion.axes}
-        axis = max(alone, key=lambda axis: alone[axis].max())
-        usage = alone[axis] if alone[axis].max() > 1 else self.usage(scale)
+        """The axis that is furthest from fitting by itself, even at the scale that suits it best."""
+
+        def least(only: int | None) -> Array:
+            return min((self.usage(4.0**power, only) for power in range(5)), key=np.max)
+
+        alone = {axis: least(AXES.index(axis)) for axis in self._motion.axes}
+        # If each fits alone, an angle is to blame: a larger scale would cure a length.
+        suspects = alone if max(map(np.max, alone.values())) > 1 else set(alone) & set(AXES[3:]) or alone
+        axis = max(sorted(suspects), key=lambda axis: alone[axis].max())
+        usage = alone[axis] if alone[axis].max() > 1 else least(None)
         return (
-            f"no scale makes this motion fit the table: {axis} is at fault, with {_overrun(usage)} at 1:{scale:g}. "
+            f"no scale makes this motion fit the table: {axis} is at fault, with {_overrun(usage)} at best. "
             f"Leave {axis} out of motion.axes, or choose a gentler motion"
         )
 

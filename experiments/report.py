@@ -20,6 +20,10 @@ from platform_driver.numerics import Array
 REPORT_NAME = "report.html"
 _DECK, _ESTIMATE, _RESIDUAL, _OTHER = "#1f5fa8", "#e08a00", "#b3261e", "#5d6b7a"
 _MOST_POINTS = 3000
+_SPECTRA_NOTE = (
+    "Over the scored time. The table should achieve what was planned. The planned motion is one draw from the "
+    "requested spectrum, and nears it only over hundreds of waves."
+)
 _CAUSES = {
     "estimation": "the deck's heave less its estimate",
     "prediction": "the estimate less its forecast",
@@ -164,7 +168,7 @@ def write_report(result: Result) -> Path:
                     for part in shares
                 ],
             ),
-            Section("Spectra", figure=_spectra(scored, record), figure_name="spectra"),
+            Section("Spectra", _SPECTRA_NOTE, figure=_spectra(scored, record), figure_name="spectra"),
         ]
     if len(board := summary.get("predictors", [])) > 1:
         sections.append(_leaderboard(board))

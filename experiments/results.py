@@ -23,6 +23,8 @@ def length(summary: Summary, key: str) -> str:
 
 def _cautions(summary: Summary) -> Iterator[str]:
     residual_m = summary["residual_rms_m"]
+    if summary["compensation_pct"] < 0:
+        yield "the compensator made it worse; check its sign, and that a saved model was trained at this scale"
     if summary["fade_rms_m"] > residual_m / 2:
         yield "the compensator was still fading in; lengthen settle_s and duration_s"
     if summary["laser_noise_m"] > residual_m / 2:

@@ -13,6 +13,7 @@ from platform_driver.settings import Settings, assign, beside_the_file, merge, r
 from platform_driver.truths import Fault
 
 LONGEST_S = 7 * 24 * 3600.0
+_ANY_MOTION = ("scale", "axes", "point_m", "seed")
 
 DEMO = {
     "duration_s": 60,
@@ -83,6 +84,10 @@ def with_sets(source: Mapping[str, Any], sets: Sequence[str]) -> dict[str, Any]:
         case (int() | float() as now_s, int() | float() as was_s, int() | float() as settle_s) if 0 < now_s < was_s:
             # A trial cut short for a quick look keeps something to score.
             changes = {"settle_s": min(settle_s, now_s / 2)} | changes
+    if isinstance(changes.get("motion"), dict) and "file" in changes["motion"]:  # it takes the place of a sea
+        name = next((key for key in data if key.lower() == "motion" and isinstance(data[key], dict)), None)
+        if name and "sea" in map(str.lower, data[name]):
+            data[name] = {key: value for key, value in data[name].items() if key.lower() in _ANY_MOTION}
     merge(data, changes)
     return data
 

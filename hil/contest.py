@@ -27,7 +27,10 @@ class Contest:
         self._origin_s, self._acting, self._cards = 0.0, None, {}
         if setup.control:
             acting = label(setup.control.predictor)
-            self._acting = Scorecard(acting, [round(compensation_for(setup).lead_s, 6)], window_s, acting=True)
+            # A shadow's horizon counts from its newest sample, so this one's does too.
+            horizon_s = shadow_task(setup).horizons_s[0]
+            self._sample_age_s = horizon_s - compensation_for(setup).lead_s
+            self._acting = Scorecard(acting, [horizon_s], window_s, acting=True)
             for spec in setup.control.shadows:
                 name = label(spec)
                 shown = f"{name}-shadow" if name.lower() == acting.lower() else name
@@ -43,7 +46,7 @@ class Contest:
             self._shadows.start_lookout(self._scale, origin_s + self._ramp_s)
         self._shadows.feed(block.rows["estimates"])
         if self._acting and len(block.rows["estimates"]) + ticks[:, TICK["gain"]].any():
-            rows = ticks[:, [0, TICK["forecast_m"], TICK["spread_m"]]] - [origin_s, 0, 0]
+            rows = ticks[:, [0, TICK["forecast_m"], TICK["spread_m"]]] - [origin_s + self._sample_age_s, 0, 0]
             rows[ticks[:, TICK["fallback"]] > 0, 1:] = np.nan
             self._acting.extend(rows)
 

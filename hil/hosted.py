@@ -23,14 +23,18 @@ class ForecastLearner:
     """The worker's half."""
 
     def __init__(self, predictor: Predictor) -> None:
-        self._predictor = predictor
+        self._predictor, self._broken = predictor, False
 
     def learn(self, block: Array) -> Array:
+        if self._broken:  # one that has thrown is in no known state, so it is never asked again
+            return np.full(2 * _HORIZONS, np.nan)
+        self._broken = True
         for sample in block.reshape(-1, len(self._predictor.task.channels)):
             self._predictor.observe(sample)
         answer = np.array([self._predictor.forecast(), self._predictor.spread()], dtype=float)
         if answer.shape != (2, _HORIZONS):
             raise ValueError(f"forecast() must give one number for each of its {_HORIZONS} horizons")
+        self._broken = False
         return answer.ravel()
 
 

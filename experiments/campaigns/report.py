@@ -50,7 +50,9 @@ def _table(groups: Groups, allowed_m: float) -> list[tuple[str, ...]]:
                 f"{1000 * rms_m:.2f}",
                 f"{max(peaks):.3f}",
             )
-        rows.append((*levels, *figures, f"{sum(peak <= allowed_m for peak in peaks)} of {len(outcomes)}"))
+        rows.append(
+            (*levels, *figures, f"{sum(peak <= allowed_m for peak in peaks)} of {len(peaks)}" if peaks else "no result")
+        )
     return rows
 
 
@@ -75,7 +77,7 @@ def _compensation(groups: Groups, names: list[str]) -> Figure:
             place, mean, np.nan_to_num(half), marker="o", capsize=3, linewidth=1, label=_label(names[1:], row)
         )
     axes.set_xticks(range(len(columns)), [as_label(column) for column in columns])
-    axes.set(xlabel=as_label(names[0]), ylabel="Compensation (%), with 95 % intervals")
+    axes.set(xlim=(-0.5, len(columns) - 0.5), xlabel=as_label(names[0]), ylabel="Compensation (%), with 95 % intervals")
     axes.grid(alpha=0.25)
     if len(rows) > 1:
         figure.legend(loc="outside right upper", frameon=False, fontsize=9)
@@ -95,7 +97,11 @@ def _operability(groups: Groups, names: list[str], allowed_m: float) -> Figure:
     shades = axes.pcolormesh(peaks / allowed_m, cmap="RdBu_r", norm=LogNorm(0.05, 20), edgecolors="white")
     for (row, column), peak in np.ndenumerate(peaks):
         failed = any(one.failure for one in groups[columns[column], *rows[row]])
-        text = "failed" if np.isnan(peak) else f"{peak:.3f}" + " ✗" * bool(peak > allowed_m) + ", some failed" * failed
+        text = (
+            "no result"
+            if np.isnan(peak)
+            else f"{peak:.3f}" + " ✗" * bool(peak > allowed_m) + ", of some seeds" * failed
+        )
         dark = abs(np.log(peak / allowed_m)) > 1.8 if peak > 0 else False
         axes.text(
             column + 0.5, row + 0.5, text, ha="center", va="center", fontsize=9, color="white" if dark else "black"
@@ -126,7 +132,9 @@ def write_report(campaign: Campaign, outcomes: Sequence["Outcome"], out: Path) -
         groups.setdefault(tuple(one.case.levels[axis] for axis in varied) or ("all",), []).append(one)
     failed = [(one.case.name, one.failure) for one in outcomes if one.failure]
     benches = dict.fromkeys(
-        provenance(one.summary) + ", laser-aided" * one.summary["laser_aided"] for one in outcomes if one.summary
+        f"{one.summary['bench']}, {provenance(one.summary)}" + ", laser-aided" * one.summary["laser_aided"]
+        for one in outcomes
+        if one.summary
     )
     figures = ("Compensation (%)", "RMS residual on the bench (mm)", "Peak at full scale (m)", "Operable")
     completed = f"{len(outcomes) - len(failed)} of {len(outcomes)} trials completed."
@@ -134,7 +142,7 @@ def write_report(campaign: Campaign, outcomes: Sequence["Outcome"], out: Path) -
         Section(text=f"{completed} Bench: {'. '.join(benches) or 'none ran'}."),
         Section(
             "Results",
-            "Means over seeds, with 95 % intervals by Student's t.",
+            "Means over seeds; where there are several, with 95 % intervals by Student's t.",
             (*names, *figures),
             _table(groups, allowed_m),
         ),

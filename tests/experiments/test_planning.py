@@ -48,6 +48,7 @@ def test_fit_gives_the_scale_worked_by_hand_and_never_enlarges():
     ("sine", "words"),
     [
         ({"heave_m": 0.05, "pitch_deg": 30, "period_s": 9}, "pitch is at fault"),
+        ({"heave_m": 9, "roll_deg": 25, "period_s": 12}, "roll is at fault"),
         ({"heave_m": 0.05, "roll_deg": 1, "period_s": 0.3}, "heave is at fault.*acceleration"),
     ],
 )
@@ -61,6 +62,8 @@ def test_a_record_sets_the_duration_and_cannot_be_outlasted(tmp_path):
     (tmp_path / "deck.csv").write_text("time_s,heave_m\n" + rows)
     (tmp_path / "trial.toml").write_text('[motion]\nfile = "deck.csv"\nscale = 25\n')
     assert plan(tmp_path / "trial.toml").program.duration_s == pytest.approx(40)
+    instead = plan({"motion": SEA}, f"motion.file={tmp_path / 'deck.csv'}")
+    assert instead.program.duration_s == pytest.approx(50)
     with pytest.raises(ValueError, match=r"lasts only 40\.0 s"):
         plan(tmp_path / "trial.toml", "duration_s=41")
 
