@@ -12,10 +12,11 @@ class MissingChannels(ValueError):
 
 
 def describe_failure(error: BaseException) -> str:
-    """One line, which ends with the deepest place in the user's file. Our own refusals already say all."""
+    """One line, which ends with the deepest place in the user's file. A refusal already says all."""
     places = list(traceback.walk_tb(error.__traceback__))
     own = [place for place in places if place[0].f_globals.get("__name__", "").startswith(OWN_MODULE)]
-    if not places or (isinstance(error, ValueError) and not own):
+    may_refuse = not own or own[0][0].f_code.co_name == "__init__"  # as a predictor does a bad setting
+    if not places or (isinstance(error, ValueError) and may_refuse):
         return str(error)
     frame, line = (own or places)[-1]
     return f"{error!r} at {frame.f_code.co_filename}, line {line}"
