@@ -44,7 +44,7 @@ class Trial(Settings):
         def located(table: dict[str, Any]) -> dict[str, Any]:
             tidy = {key.lower(): located(value) if isinstance(value, dict) else value for key, value in table.items()}
             paths = [key for key in ("calibration", "ca_file") if isinstance(tidy.get(key), str)]
-            return tidy | {key: str(beside_the_file(Path(tidy[key]), info)) for key in paths}
+            return tidy | {key: str(beside_the_file(Path(str(tidy[key])), info)) for key in paths}
 
         return located(bench)
 

@@ -31,9 +31,7 @@ class ForecastLearner:
         self._broken = True
         for sample in block.reshape(-1, len(self._predictor.task.channels)):
             self._predictor.observe(sample)
-        answer = np.array([self._predictor.forecast(), self._predictor.spread()], dtype=float)
-        if answer.shape != (2, _HORIZONS):
-            raise ValueError(f"forecast() must give one number for each of its {_HORIZONS} horizons")
+        answer = np.array(self._predictor.checked_outputs())
         self._broken = False
         return answer.ravel()
 

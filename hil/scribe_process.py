@@ -89,7 +89,7 @@ def _serve() -> None:
     messages = iter(parent)
     setup = Setup.model_validate_json(next(messages)[1])
     try:
-        with Shadows(setup) as shadows:
+        with Shadows(setup, niceness=5) as shadows:
             bench = setup.bench
             Beam(bench, bench.control_point_m).rises(bench.table.geometry.poses(np.ones((1, 6))))  # compiles
             parent.send(_READY)

@@ -12,7 +12,7 @@ from hil.quiet import CALL_WIDTH, Lookout
 from hil.setup import Setup, label
 from platform_driver.child import Child, Parent
 from platform_driver.numerics import Array
-from predictors.forecast import Task, make_predictor
+from predictors.forecast import Task, describe_failure, make_predictor
 
 _SETUP, _SAMPLES, _UNDER_WAY, _READY, _FAILED, _DONE, _FIRST_SHADOW = range(7)
 
@@ -32,8 +32,8 @@ def _title(spec: str | None) -> str:
 class _Host(Child):
     """A spec of None is the lookout."""
 
-    def __init__(self, setup: Setup, specs: Sequence[str | None]) -> None:
-        super().__init__(__name__, backlog=2000, niceness=19)
+    def __init__(self, setup: Setup, specs: Sequence[str | None], niceness: int) -> None:
+        super().__init__(__name__, backlog=2000, niceness=niceness)
         self.specs, self.unanswered = specs, 0
         self.send(_SETUP, json.dumps([setup.model_dump(mode="json"), specs]).encode())
 
@@ -44,15 +44,15 @@ class _Host(Child):
 class Shadows(ExitStack):
     """The built-in ones share a process; each of the others has its own, and can only bring itself down."""
 
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: Setup, niceness: int = 0) -> None:
         super().__init__()
         control = setup.control
         uses: dict[str | None, str] = {spec: spec for spec in control.shadows} if control else {}
         if control and control.quiet:
             uses[None] = control.quiet.predictor
         built_in = [spec for spec in uses if uses[spec] in IN_STEP]
-        others = [self.enter_context(_Host(setup, [spec])) for spec in uses if spec not in built_in]
-        self._hosts = [*others, *([self.enter_context(_Host(setup, built_in))] if built_in else [])]
+        others = [self.enter_context(_Host(setup, [spec], niceness)) for spec in uses if spec not in built_in]
+        self._hosts = [*others, *([self.enter_context(_Host(setup, built_in, niceness))] if built_in else [])]
         self._width = 1 + 2 * len(shadow_task(setup).horizons_s) if uses else 0
         self.troubles: list[str] = []
         for host in others:
@@ -106,7 +106,7 @@ def _serve() -> None:
     setup, guests = Setup.model_validate(data), {}
 
     def fail(index: int, error: Exception) -> None:
-        cause = error if isinstance(error, ValueError) else repr(error)
+        cause = error if isinstance(error, ValueError) else describe_failure(error)
         parent.send(_FAILED, f"{_title(specs[index])} failed: {cause}".encode())
 
     for index, spec in enumerate(specs):

@@ -14,7 +14,7 @@ from hil.rehearsal import rehearse_chain
 from hil.setup import Setup
 from platform_driver.child import Child, Message, Parent
 from predictors.background import Background, Learner
-from predictors.forecast import make_predictor
+from predictors.forecast import describe_failure, make_predictor
 from predictors.numerics import Array
 
 _ESTIMATOR, _PREDICTOR, _REFITS, _HOSTED, _READY, _FAILED = range(6)
@@ -26,10 +26,10 @@ _PATIENCE_S, _PATIENCE_PER_REQUEST_S = 30.0, 0.04
 class Worker(Child):
     """Hosts either the built-in refits, or one predictor that may be slow, fail, or take its process down."""
 
-    def __init__(self, setup: Setup, hosted: bool, report: Callable[[str], None]) -> None:
+    def __init__(self, setup: Setup, hosted: bool, live: bool, report: Callable[[str], None]) -> None:
         self._results: dict[int, tuple[int, bytes]] = {}
         self._changed, self._ready, self._failure, self._report = threading.Condition(), False, "", report
-        super().__init__(__name__, self._receive, backlog=6000, niceness=5)
+        super().__init__(__name__, self._receive, backlog=6000, niceness=5 * live)
         self.send(_HOSTED if hosted else _REFITS, setup.model_dump_json().encode())
 
     def wait_until_ready(self) -> None:
@@ -114,10 +114,10 @@ class Workers(ExitStack):
         self._live = live
         self._workers: dict[int, Worker] = {}
         if setup.control and live:
-            refits = self.enter_context(Worker(setup, False, self.failures.append))
+            refits = self.enter_context(Worker(setup, False, live, self.failures.append))
             self._workers = {_ESTIMATOR: refits, _PREDICTOR: refits}
         if setup.control and is_hosted(setup.control):
-            self._workers[_PREDICTOR] = self.enter_context(Worker(setup, True, self.failures.append))
+            self._workers[_PREDICTOR] = self.enter_context(Worker(setup, True, live, self.failures.append))
 
     def serve(self, chain: Chain | None) -> None:
         for index, model in enumerate(chain.models if chain else []):
@@ -149,7 +149,10 @@ def _serve() -> None:
     try:
         learners = _learners(kind, Setup.model_validate_json(payload))
     except Exception as error:
-        parent.send(_FAILED, f"control.predictor: {error if isinstance(error, ValueError) else repr(error)}".encode())
+        parent.send(
+            _FAILED,
+            f"control.predictor: {error if isinstance(error, ValueError) else describe_failure(error)}".encode(),
+        )
         return
     parent.send(_READY)
     told = False
@@ -158,7 +161,9 @@ def _serve() -> None:
             result = learners[model].learn(np.frombuffer(payload, offset=_NUMBER.size).copy()).tobytes()
         except Exception as error:
             if not told:
-                parent.send(_FAILED, f"the {('estimator', 'predictor')[model]} failed: {error!r}".encode())
+                parent.send(
+                    _FAILED, f"the {('estimator', 'predictor')[model]} failed: {describe_failure(error)}".encode()
+                )
             result, told = b"", True
         parent.send(model, payload[: _NUMBER.size] + result)
 

@@ -16,7 +16,7 @@ class DashboardProcess(Child):
     """Nothing waits for it. `on_address` is called, on another thread, once it watches a broker and listens."""
 
     def __init__(self, on_address: Callable[[str], None]) -> None:
-        super().__init__(__name__, lambda message: on_address(message[1].decode()), niceness=15)
+        super().__init__(__name__, lambda message: on_address(message[1].decode()), niceness=10)
 
     def watch(self, mqtt: "Mqtt") -> None:
         password = mqtt.password and mqtt.password.get_secret_value()
