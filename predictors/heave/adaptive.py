@@ -30,6 +30,7 @@ from predictors.heave.wiener import (
     ALL_TAPS,
     ERROR_VARIANCE,
     FILTER_SIZE,
+    POLE_RADPS,
     STAGE_TICKS,
     STEERING_GAINS,
     SURPRISE,
@@ -47,7 +48,7 @@ _LONGEST_STEP_S = 10.0  # a longer gap is no worse, so it is cut short
 _HARMLESS_MPS = 1e-3  # a gap that may hide no more velocity than this is left as a straight line
 _MENDABLE_RAD = 4.5  # of the waves' phase; a longer gap is a break, and everything before it is ignored
 
-_EVIDENCE_HZ = 1.7  # independent surprises per second
+_EVIDENCE_HZ = POLE_RADPS  # independent surprises per second: a surprise lasts as long as one lag of the chain
 _TAIL = 8.0  # degrees of freedom of the surprise's Student distribution
 _CHANGE_HZ = 0.01  # how often the sea is expected to change
 _LEARNED_PRIOR = 0.05  # of each learned filter; the stock shares 1
