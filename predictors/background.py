@@ -6,7 +6,7 @@ where or how fast the work ran. A bench run swaps in a `Background` that lives i
 
 from typing import Protocol
 
-from predictors.numerics import Array
+from predictors.numerics import Array, one_thread
 
 
 class Learner(Protocol):
@@ -24,7 +24,8 @@ class Background:
 
     def request(self, block: Array) -> None:
         """Hand over a flat block. The caller may reuse its buffer afterwards."""
-        self._result = self.learner.learn(block.copy())
+        with one_thread():
+            self._result = self.learner.learn(block.copy())
 
     def collect(self) -> Array | None:
         """The flat result of the last request, asked for once. None means that it came late and is lost."""

@@ -1,11 +1,15 @@
 """The array type and the compiler settings that this package shares."""
 
+import functools
+import sys
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
 
 Array = NDArray[np.float64]
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -14,3 +18,15 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def compiled(function: Function) -> Function:
     """Compile on first use and keep the machine code on disk."""
     return cast(Function, numba.njit(cache=True, error_model="numpy")(function))
+
+
+@functools.cache
+def _thread_pools(_with_scipy: bool) -> Any:
+    """scipy brings a BLAS of its own, so the search is repeated once that has loaded."""
+    return ThreadpoolController()
+
+
+def one_thread() -> AbstractContextManager[Any]:
+    """The matrices here are small: threads slow them many times over on a busy computer, and change their rounding."""
+    limited: AbstractContextManager[Any] = _thread_pools("scipy.linalg" in sys.modules).limit(limits=1, user_api="blas")
+    return limited

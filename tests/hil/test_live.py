@@ -12,7 +12,7 @@ from hil import Record, replay
 from tests.live import Controller, Mosquitto, Subscriber, until
 
 NAME = "lab #1/<b>+"
-PREDICTORS = ("default", "default-shadow", "ar", "velocity")
+PREDICTORS = ("default", "default-shadow", "ar", "velocity", "quiet")
 
 
 def test_a_trial_survives_its_broker_agrees_with_virtual_time_and_replays(tmp_path):
