@@ -111,11 +111,11 @@ def jitter(seconds):
 def kilohertz(seconds):
     ticks = run(seconds, "rate_hz=1000")["missed_ticks"]
     with MockProcess(Bench()) as mock:
-        trips_s, missed = asyncio.run(plain_loop(mock.ready().table.endpoint[2], 1000, seconds))
+        trips_s, missed = asyncio.run(plain_loop(mock.ready().table.endpoint[2], 1000, seconds / 10))
     print(
         f"missed at 1 kHz over {seconds:g} s: ours {100 * ticks.sum() / (len(ticks) + ticks.sum()):.3f} % (under 0.5)"
     )
-    print(f"plain {100 * missed / (len(trips_s) + missed):.3f} %")
+    print(f"plain, over a tenth of that, {100 * missed / (len(trips_s) + missed):.3f} %")
 
 
 def step(seconds):

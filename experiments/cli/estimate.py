@@ -50,10 +50,10 @@ def estimate(
         noise = estimation.noise_at_rest(read_input(rest, read), noise)
     samples = read_input(imu_file, read)
     columns = estimation.estimate_heave(samples, noise, method, lever_arm or (0.0, 0.0, 0.0), **settings)
-    files.write_columns(out, columns, inputs)
+    written = files.write_columns(out, columns, inputs)
 
     trusted = columns["trust"] > 0.5
-    typer.echo(f"wrote {len(trusted):,} rows to {out}{' (laser-aided)' if 'laser_aided' in columns else ''}")
+    typer.echo(f"{written}{' (laser-aided)' if 'laser_aided' in columns else ''}")
     if not lever_arm:
         typer.echo("this is the heave of the IMU itself; for another point, give --lever-arm or --bench")
     if trusted.any():

@@ -46,7 +46,8 @@ def test_the_parts_add_up_and_noise_stays_out_of_the_motor(tmp_path):
     run = Record(tmp_path).columns()
     scored = (run["time_s"] > 25) & (run["time_s"] < 56)
     parts = {name: values[scored] for name, values in run.items() if name.endswith("_error_m")}
-    assert rms(parts["actuator_error_m"]) < 0.005 * rms(run["laser_heave_m"][scored])
+    # The inverse itself is held to 0.1 % above; here the forecast's noise, which the motor does not follow, is added.
+    assert rms(parts["actuator_error_m"]) < 0.01 * rms(run["laser_heave_m"][scored])
     assert rms(parts["estimation_error_m"]) == pytest.approx(rms(run["residual_m"][scored]), rel=0.15)
     motor, deck = (rms(np.diff(run[name][scored], 2)) for name in ("compensator_m", "table_heave_m"))
     assert motor < 1.1 * deck
