@@ -23,7 +23,7 @@ TRIAL, HEAVEBENCH = EXAMPLES / "supply_vessel.toml", str(Path(sys.executable).wi
 
 
 def timed(*command, watch=None):
-    """Seconds and peak megabytes. `watch` is given the resident megabytes every second."""
+    """Seconds, peak megabytes and CPU seconds. `watch` is given the resident megabytes every second."""
     began_s, process = time.perf_counter(), psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     while watch and process.status() != psutil.STATUS_ZOMBIE:
         watch(process.memory_info().rss / 1e6)
@@ -31,7 +31,7 @@ def timed(*command, watch=None):
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"failed: {' '.join(map(str, command))}")
-    return time.perf_counter() - began_s, usage.ru_maxrss / 1e3
+    return time.perf_counter() - began_s, usage.ru_maxrss / 1e3, usage.ru_utime + usage.ru_stime
 
 
 def until_homing_s(folder):
@@ -79,7 +79,7 @@ def long(folder):
             figures[name] = timed(HEAVEBENCH, name, run, *options)
         print(f"{hours} h, record {(run / 'run.mcap').stat().st_size / 1e6:.0f} MB:", end=" ")
         print(
-            "; ".join(f"{name} {seconds:.1f} s, {megabytes:.0f} MB" for name, (seconds, megabytes) in figures.items())
+            "; ".join(f"{name} {cpu_s:.0f} CPU s, {mb:.0f} MB" for name, (_, mb, cpu_s) in figures.items())
         )
         print(
             "  resident MB at 20, 50 and 80 % of the run:",

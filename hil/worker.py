@@ -19,6 +19,7 @@ from predictors.numerics import Array
 
 _ESTIMATOR, _PREDICTOR, _REFITS, _HOSTED, _READY, _FAILED = range(6)
 _NUMBER = struct.Struct("<q")
+_THREW = b"!"  # no array has this length; an empty one is a sound answer
 _STARTING_S = 300.0  # a first start compiles
 _PATIENCE_S, _PATIENCE_PER_REQUEST_S = 30.0, 0.04
 
@@ -27,7 +28,7 @@ class Worker(Child):
     """Hosts either the built-in refits, or one predictor that may be slow, fail, or take its process down."""
 
     def __init__(self, setup: Setup, hosted: bool, live: bool, report: Callable[[str], None]) -> None:
-        self._results: dict[int, tuple[int, bytes]] = {}
+        self._results: dict[int, tuple[int, bytes]] = {}  # by model: the request's number, and its answer
         self._changed, self._ready, self._failure, self._report = threading.Condition(), False, "", report
         super().__init__(__name__, self._receive, backlog=6000, niceness=5 * live)
         self.send(_HOSTED if hosted else _REFITS, setup.model_dump_json().encode())
@@ -83,7 +84,7 @@ class Remote(Background):
             self._worker.wait_for(lambda: self._worker.result(self._model, self._number) is not None, self._patience_s)
             self._patience_s += _PATIENCE_PER_REQUEST_S - (time.monotonic() - began_s) - 1e-9
         payload = self._worker.result(self._model, self._number)
-        return np.frombuffer(payload).copy() if payload else None
+        return None if payload is None or payload == _THREW else np.frombuffer(payload).copy()
 
 
 class Tracked(Background):
@@ -164,7 +165,7 @@ def _serve() -> None:
                 parent.send(
                     _FAILED, f"the {('estimator', 'predictor')[model]} failed: {describe_failure(error)}".encode()
                 )
-            result, told = b"", True
+            result, told = _THREW, True
         parent.send(model, payload[: _NUMBER.size] + result)
 
 
