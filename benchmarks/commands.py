@@ -78,9 +78,7 @@ def long(folder):
         for name, *options in (["report"], ["export", "--out", run / "rows.parquet"], ["replay"]):
             figures[name] = timed(HEAVEBENCH, name, run, *options)
         print(f"{hours} h, record {(run / 'run.mcap').stat().st_size / 1e6:.0f} MB:", end=" ")
-        print(
-            "; ".join(f"{name} {cpu_s:.0f} CPU s, {mb:.0f} MB" for name, (_, mb, cpu_s) in figures.items())
-        )
+        print("; ".join(f"{name} {cpu_s:.0f} CPU s, {mb:.0f} MB" for name, (_, mb, cpu_s) in figures.items()))
         print(
             "  resident MB at 20, 50 and 80 % of the run:",
             *(f"{resident[len(resident) * n // 10]:.0f}" for n in (2, 5, 8)),
