@@ -1,5 +1,6 @@
 """The table's and the compensator's part of the bench file. Every default is the reference bench's."""
 
+from abc import abstractmethod
 from functools import lru_cache
 from itertools import product
 from typing import Annotated, Any, Literal, NamedTuple, Self
@@ -58,8 +59,8 @@ class Servo(Device):
         return url
 
     @property
-    def stroke_limits_m(self) -> tuple[float, float]:
-        raise NotImplementedError
+    @abstractmethod
+    def stroke_limits_m(self) -> tuple[float, float]: ...
 
     def drives(self, name: str) -> list[Drive]:
         return [Drive(name, name, self, self, slice(0, len(self.map.setpoints)))]

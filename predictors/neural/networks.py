@@ -1,5 +1,6 @@
 """The four networks. Each maps windows, (batch, steps, features), to (batch, outputs), in training and in the loop."""
 
+from abc import ABC, abstractmethod
 from typing import Any
 
 import torch
@@ -8,15 +9,15 @@ from torch import Tensor, nn
 from predictors.neural.recipe import Recipe
 
 
-class Network(nn.Module):
+class Network(nn.Module, ABC):
     """Something that sums a window up, then a linear layer."""
 
     def __init__(self, hidden: int, outputs: int) -> None:
         super().__init__()
         self.output = nn.Linear(hidden, outputs)
 
-    def summary(self, windows: Tensor) -> Tensor:
-        raise NotImplementedError
+    @abstractmethod
+    def summary(self, windows: Tensor) -> Tensor: ...
 
     def forward(self, windows: Tensor) -> Tensor:
         forecasts: Tensor = self.output(self.summary(windows))

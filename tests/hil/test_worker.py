@@ -45,7 +45,7 @@ def test_a_sound_predictor_is_in_control_under_its_own_name(tmp_path):
     ("misbehave", "words"),
     [
         ("raise KeyError('oops')", "oops"),
-        ("assert self.seen % 400, 'now and then'", "now and then"),
+        ("assert self.seen > 1404, 'just once'", "just once"),
         ("return ahead * np.nan", "not a number"),
         ("return ahead * 1e6", "wild"),
         ("return 0.0", "failed"),
