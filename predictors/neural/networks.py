@@ -1,6 +1,7 @@
 """The four networks. Each maps windows, (batch, steps, features), to (batch, outputs), in training and in the loop."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -118,10 +119,11 @@ def _spread_over_the_inputs(network: Network) -> None:
 
 def build_network(recipe: Recipe, features: int, outputs: int, seed: int) -> Network:
     """Its first weights follow from the seed, and torch's own generator is left as it was."""
+    kinds: dict[str, Callable[[Recipe, int, int], Network]]
     kinds = {"feedforward": FeedForward, "elman": Recurrent, "lstm": Recurrent, "binary-lstm": BinaryLstm}
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
-        network: Network = kinds[recipe.network](recipe, features, outputs)
+        network = kinds[recipe.network](recipe, features, outputs)
         if recipe.start == "nguyen-widrow":
             _spread_over_the_inputs(network)
     return network
